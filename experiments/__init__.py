@@ -1,0 +1,1 @@
+"""The command line, and one file per figure, table or study."""

@@ -1,0 +1,1 @@
+"""A spiking Partially Observable Cognitive Map Learner."""

@@ -1,0 +1,1 @@
+"""Worlds, the walks taken in them, and the files that describe either."""

@@ -1,0 +1,132 @@
+"""A walk: what an agent did and saw, a row per visit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pocml_snn.arrays import NONE, Array, stream
+from pocml_snn.errors import InputError
+
+
+def encode(labels: Iterable[str | None]) -> tuple[Array, tuple[str, ...]]:
+    """Number labels in the order first met. `None` becomes -1."""
+    numbers: dict[str, int] = {}
+    indices = [NONE if label is None else numbers.setdefault(label, len(numbers)) for label in labels]
+    return np.array(indices, dtype=np.int32), tuple(numbers)
+
+
+def translate(indices: Array, labels: Sequence[str], known: Sequence[str]) -> Array:
+    """Renumber indices into `labels` as indices into `known`; -1 where it lacks the label."""
+    numbers = {label: number for number, label in enumerate(known)}
+    return np.array([*(numbers.get(label, NONE) for label in labels), NONE], dtype=np.int32)[indices]
+
+
+def checked_indices(name: str, values: object, count: int, lowest: int = 0) -> Array:
+    """Return `values` as an index array, or name the first that is out of range."""
+    array = np.asarray(values)
+    if array.size and array.dtype.kind not in "iu":
+        raise InputError(f"{name} must be whole numbers that index their labels")
+    wrong = (array < lowest) | (array >= count)
+    if wrong.any():
+        raise InputError(f"{name} holds {array[wrong][0]}, but there are {count} labels")
+    return array.astype(np.int32, copy=False)
+
+
+def checked_labels(name: str, labels: Iterable[object]) -> tuple[str, ...]:
+    texts = tuple(map(str, labels))
+    if len(set(texts)) != len(texts):
+        raise InputError(f"{name} must be distinct")
+    return texts
+
+
+def draw_symbols(count: int, symbols: int, seed: int) -> tuple[Array, tuple[str, ...]]:
+    """Draw one of `symbols` new observations for each of `count` places, with replacement."""
+    if symbols < 1:
+        raise InputError(f"symbols must be 1 or more, not {symbols}")
+    drawn = stream(seed, "symbols").integers(symbols, size=count).astype(np.int32)
+    return drawn, tuple(f"symbol{number}" for number in range(symbols))
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """A row per visit, as indices into tuples of labels.
+
+    `actions[t]` is the move that led to row t, and -1 on the first row of an episode.
+    `states` holds the true states, or is `None` where they are not known.
+    """
+
+    actions: Array
+    observations: Array
+    action_labels: tuple[str, ...]
+    observation_labels: tuple[str, ...]
+    states: Array | None = None
+    state_labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for kind in ("action", "observation", "state"):
+            labels = checked_labels(f"{kind}_labels", getattr(self, f"{kind}_labels"))
+            object.__setattr__(self, f"{kind}_labels", labels)
+            if (values := getattr(self, f"{kind}s")) is not None:
+                indices = checked_indices(f"{kind}s", values, len(labels), NONE if kind == "action" else 0)
+                if indices.shape != (len(self.actions),):
+                    raise InputError(f"a walk needs one of its {kind}s for each row")
+                object.__setattr__(self, f"{kind}s", indices)
+        if len(self) and self.actions[0] != NONE:
+            raise InputError("a walk's first row starts an episode, so its action must be -1")
+
+    @classmethod
+    def from_labels(
+        cls,
+        actions: Sequence[str | None],
+        observations: Sequence[str],
+        states: Sequence[str] | None = None,
+    ) -> "Walk":
+        """Make a walk from text. An action of `None` starts an episode."""
+        action_indices, action_labels = encode(actions)
+        observation_indices, observation_labels = encode(observations)
+        state_indices, state_labels = (None, ()) if states is None else encode(states)
+        return cls(
+            action_indices,
+            observation_indices,
+            action_labels,
+            observation_labels,
+            state_indices,
+            state_labels,
+        )
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __getitem__(self, rows: slice) -> "Walk":
+        """Return consecutive rows as a walk whose first row starts an episode."""
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise InputError("a walk is cut by a slice of consecutive rows, such as walk[100:200]")
+        actions = self.actions[rows].copy()
+        actions[:1] = NONE
+        states = None if self.states is None else self.states[rows]
+        return replace(self, actions=actions, observations=self.observations[rows], states=states)
+
+    @property
+    def starts(self) -> Array:
+        """True on the first row of each episode."""
+        return self.actions == NONE
+
+    @property
+    def transitions(self) -> int:
+        """The number of moves."""
+        return int(np.count_nonzero(self.actions != NONE))
+
+    def split(self) -> tuple["Walk", "Walk"]:
+        """Return the first four fifths of the rows, and the last fifth as a new episode."""
+        cut = len(self) * 4 // 5
+        return self[:cut], self[cut:]
+
+    def relabelled(self, symbols: int, seed: int = 0) -> "Walk":
+        """Replace each observation by one of `symbols`, drawn with replacement, so that places look alike."""
+        drawn, labels = draw_symbols(len(self.observation_labels), symbols, seed)
+        return replace(self, observations=drawn[self.observations], observation_labels=labels)
+
+    def without_states(self) -> "Walk":
+        """Return the walk as an animal has it: actions and observations only."""
+        return replace(self, states=None, state_labels=())

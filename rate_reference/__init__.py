@@ -1,0 +1,1 @@
+"""The rate-based oracle: NumPy only, plain arrays in and out."""
