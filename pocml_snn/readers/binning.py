@@ -1,0 +1,219 @@
+"""From positions over time to a walk on a grid of bins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pocml_snn.arrays import NONE, Array
+from pocml_snn.errors import InputError
+from pocml_snn.readers import limits
+from pocml_snn.readers.graphs import lattice
+from pocml_snn.readers.table import warn
+from pocml_snn.worlds.builtin import GRID_MOVES
+from pocml_snn.worlds.walk import Walk
+from pocml_snn.worlds.world import World
+
+Extent = tuple[float, float, float, float]
+MARGIN = 0.1  # of a bin's width: how far past its edge the animal must go to have left it
+LARGEST_COORDINATE = 1e30  # beyond it lie trackers' marks for "lost", and overflow
+ACTION_OF_STEP = {(right, -down): action for action, (down, right) in enumerate(GRID_MOVES.values())}
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A tracked animal as a walk between bins.
+
+    `world` holds the bins that it visited, with their centres as positions. `times` and `positions`
+    say when and where it entered the bin of each row of `walk`. `extent` is the arena's
+    (x_min, x_max, y_min, y_max). All are in the file's own units; `unit` names that of length if the
+    file does. `report` counts the frames, and what was done about the faulty ones.
+    """
+
+    walk: Walk
+    world: World
+    times: Array
+    positions: Array
+    extent: Extent
+    bins: tuple[int, int]
+    report: dict[str, int]
+    unit: str | None = None
+
+    def describe(self) -> str:
+        """Return the report as one line."""
+        return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in self.report.items())
+
+
+def _checked_bins(bins: Any) -> tuple[int, int]:
+    pair = tuple(bins) if isinstance(bins, tuple | list) else (bins, bins)
+    whole = all(isinstance(count, int | np.integer) and not isinstance(count, bool) for count in pair)
+    if len(pair) != 2 or not whole or min(pair) < 1 or max(pair) < 2:
+        raise InputError(f"bins must be a whole number, 2 or more, or a pair such as (10, 1), not {bins!r}")
+    across, up = map(int, pair)
+    limits.check_labels(f"a grid of {across} × {up} bins", "state", across * up)
+    return across, up
+
+
+def _checked_extent(extent: Any) -> Array:
+    try:
+        box = np.array(extent, dtype=float).reshape(2, 2)
+    except (TypeError, ValueError):
+        box = np.zeros((2, 2))
+    if not ((np.abs(box) < LARGEST_COORDINATE).all() and (box[:, 0] < box[:, 1]).all()):
+        raise InputError(f"extent must be x_min, x_max, y_min, y_max, each pair rising, not {extent!r}")
+    return box
+
+
+def check_grid(bins: Any, extent: Any) -> None:
+    """Refuse impossible bins before a long file is read."""
+    _checked_bins(bins)
+    if extent is not None:
+        _checked_extent(extent)
+
+
+def _usual_step(points: Array) -> float:
+    steps = np.hypot(*np.diff(points, axis=0).T)
+    return float(np.median(steps[steps > 0])) if steps.any() else 0.0
+
+
+def _placeholders(points: Array) -> Array:
+    """Find (0, 0) or (-1, -1) standing for "lost": the animal leaps to it, and does not walk there."""
+    found = np.zeros(len(points), dtype=bool)
+    for mark in (0, -1):
+        marked = (points == mark).all(axis=1)
+        leaps = np.hypot(*np.diff(points, axis=0)[marked[1:] != marked[:-1]].T)
+        if len(leaps) and np.median(leaps) > 10 * _usual_step(points[~marked]) > 0:
+            found |= marked
+    return found
+
+
+def _arena(points: Array) -> Array:
+    """Return the range of each axis, without the stray points that a gap cuts off from the rest."""
+    ordered = np.sort(points, axis=0)
+    low, high = len(points) // 50, len(points) - 1 - len(points) // 50
+    widest_gap = max(0.1 * (ordered[high] - ordered[low]).max(), 3 * _usual_step(points))
+    box = []
+    for values in ordered.T:
+        gaps = np.flatnonzero(np.diff(values) > widest_gap)
+        first, last = gaps[gaps < low].max(initial=-1) + 1, gaps[gaps >= high].min(initial=len(values) - 1)
+        box.append((values[first], values[last]))
+    return np.array(box)
+
+
+def _missing_frames(times: Array) -> int:
+    """Count the frames that have no row at all, from gaps in the clock."""
+    steps = np.diff(times)
+    if not len(steps) or (usual := np.median(steps)) <= 0:
+        return 0
+    with np.errstate(over="ignore"):
+        missing = np.round(np.minimum(steps / usual, 1e12)) - 1
+    return int(missing[missing > 0].sum())
+
+
+def _follow(scaled: Array, shape: tuple[int, int], unbroken: Array) -> tuple[Array, dict[str, int]]:
+    """Return a (frame, x bin, y bin, action) per visit, each decided from that frame and earlier ones."""
+    raw = np.minimum(scaled.astype(int), np.array(shape) - 1)
+    here = before = raw[0].tolist()
+    visits = [(0, *here, NONE)]
+    counts = {"jitter": 0, "corners": 0, "jumps": 0}
+    (xs, ys), (columns, rows) = scaled.T.tolist(), raw.T.tolist()
+    for frame, (x, y, column, row) in enumerate(zip(xs, ys, columns, rows, strict=True)):
+        now = [column, row]
+        if now == here:
+            counts["jitter"] += before != here
+            before = now
+            continue
+        before, beyond = now, (abs(x - here[0] - 0.5) - 0.5, abs(y - here[1] - 0.5) - 0.5)
+        target = [now[axis] if beyond[axis] > MARGIN else here[axis] for axis in (0, 1)]
+        step = (target[0] - here[0], target[1] - here[1])
+        if step in ACTION_OF_STEP:
+            visits.append((frame, *target, ACTION_OF_STEP[step]))
+        elif abs(step[0]) == abs(step[1]) == 1 and unbroken[frame] and max(beyond) < 0.5:
+            # Two edges in one frame, close to their corner: the one left further behind came first.
+            first = (step[0], 0) if beyond[0] >= beyond[1] else (0, step[1])
+            visits.append((frame, here[0] + first[0], here[1] + first[1], ACTION_OF_STEP[first]))
+            visits.append((frame, *target, ACTION_OF_STEP[step[0] - first[0], step[1] - first[1]]))
+            counts["corners"] += 1
+        elif step != (0, 0):
+            target = now
+            visits.append((frame, *target, NONE))
+            counts["jumps"] += 1
+        here = target
+    return np.array(visits), counts
+
+
+def bin_positions(
+    times: Array,
+    points: Array,
+    bins: int | tuple[int, int],
+    extent: Extent | None,
+    source: object,
+    doubtful: Array | None = None,
+    unit: str | None = None,
+) -> Track:
+    """Bin checked times and points. Frames marked `doubtful` are left out, and counted apart."""
+    shape = _checked_bins(bins)
+    usable = np.isfinite(times) & (np.abs(points) < LARGEST_COORDINATE).all(axis=1)
+    doubtful = usable & (False if doubtful is None else doubtful)
+    usable &= ~doubtful
+    usable[usable] = ~_placeholders(points[usable])
+    report = {
+        "frames": len(times),
+        "lost_frames": int((~usable & ~doubtful).sum()),
+        "missing_frames": max(_missing_frames(times[np.isfinite(times)]) - int(np.isnan(times).sum()), 0),
+        "low_likelihood": int(doubtful.sum()),
+    }
+    if not usable.any():
+        hint = "; lower the cut with --likelihood" if doubtful.any() else ""
+        raise InputError(f"{source} has no frame with a usable position{hint}")
+    box = _arena(points[usable]) if extent is None else _checked_extent(extent)
+    width = np.diff(box).ravel() / shape
+    slack = 0 if extent is None else width / 2  # a head may lean over the wall
+    frames = np.flatnonzero(usable & ((points >= box[:, 0] - slack) & (points <= box[:, 1] + slack)).all(1))
+    report["outside_arena"] = int(usable.sum()) - len(frames)
+    if not len(frames):
+        raise InputError(f"{source} has no position inside the extent {box.ravel().tolist()}")
+    scaled = np.clip((points[frames] - box[:, 0]) / np.where(width > 0, width, 1), 0, shape)
+    # Rounded, so that a point on an edge falls in the same bin in any unit.
+    visits, counts = _follow(scaled.round(9), shape, np.diff(frames, prepend=-1) == 1)
+    entered, columns, rows, actions = frames[visits[:, 0]], visits[:, 1], visits[:, 2], visits[:, 3]
+    numbers, states = np.unique((shape[1] - 1 - rows) * shape[0] + columns, return_inverse=True)
+    cells = [divmod(number, shape[0]) for number in numbers.tolist()]
+    centres = box[:, 0] + width * [(column + 0.5, shape[1] - row - 0.5) for row, column in cells]
+    world = lattice(cells, shape[0], centres)
+    walk = Walk(actions, states, world.action_labels, world.observation_labels, states, world.state_labels)
+    report |= counts | {"moves": walk.transitions, "bins_visited": len(cells)}
+    if not walk.transitions:
+        raise InputError(f"{source} holds no moves between neighbouring bins, so there is nothing to learn")
+    if counts["jumps"] > walk.transitions / 4:
+        warn(
+            f"{source}: {counts['jumps']:,} jumps past a neighbour, against {walk.transitions:,} moves; "
+            "use fewer bins, or check the tracking"
+        )
+    (x_min, x_max), (y_min, y_max) = box.tolist()
+    return Track(
+        walk, world, times[entered], points[entered], (x_min, x_max, y_min, y_max), shape, report, unit
+    )
+
+
+def first_step_back(times: Array) -> int | None:
+    """Return the index of the first time that is earlier than one before it."""
+    known = np.flatnonzero(np.isfinite(times))
+    backwards = known[1:][times[known[1:]] < times[known[:-1]]]
+    return int(backwards[0]) if len(backwards) else None
+
+
+def bin_track(
+    times: Any, positions: Any, *, bins: int | tuple[int, int], extent: Extent | None = None
+) -> Track:
+    """Turn arrays of times and (x, y) positions into a walk, as `read_track` does. NaN marks a lost frame."""
+    try:
+        times, positions = np.array(times, dtype=float), np.array(positions, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("times and positions must be arrays of numbers") from None
+    if times.ndim != 1 or positions.shape != (len(times), 2):
+        raise InputError(f"expected an (x, y) for each time, not shapes {times.shape} and {positions.shape}")
+    limits.check_rows("the track", len(times))
+    if (index := first_step_back(times)) is not None:
+        raise InputError(f"time goes backwards at sample {index}")
+    return bin_positions(times, positions, bins, extent, "the track")

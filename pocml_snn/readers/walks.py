@@ -1,0 +1,188 @@
+"""Walk files, and bare sequences of nodes in a known world."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from pocml_snn.arrays import NONE, Array
+from pocml_snn.errors import InputError
+from pocml_snn.files import PathLike
+from pocml_snn.readers import limits
+from pocml_snn.readers.sheets import open_sheets
+from pocml_snn.readers.table import (
+    Layout,
+    MissingHeaderError,
+    Table,
+    find_header,
+    read_table,
+    shown,
+    tidy,
+    warn,
+)
+from pocml_snn.worlds.walk import Walk, encode, translate
+from pocml_snn.worlds.world import World
+
+WALK = Layout(
+    "a walk",
+    {
+        "episode": ("episode", "episodes|episode_id|bout"),
+        "action": ("action", "actions"),
+        "observation": ("observation", "observations|obs"),
+        "state": ("state", "states|nodes?"),
+    },
+    needs=(("action", "observation"), ("state",)),
+)
+
+
+def _headless_nodes(path: Path, world: World) -> Table | None:
+    """Read a file of nothing but the world's nodes: one to a row, or one episode to a row."""
+    known = set(world.state_labels)
+    with open_sheets(path) as sheets:
+        for sheet in sheets:
+            first = next(filter(None, ([*filter(None, map(tidy, cells))] for _, cells in sheet.top)), [])
+            if first and first[0] in known:
+                visits = [(row, cell) for row, cells in sheet.rows_after(0) for cell in cells if tidy(cell)]
+                limits.check_rows(path, len(visits))
+                rows = [row for row, _ in visits]
+                columns = {"state": [cell for _, cell in visits]}
+                if len(set(rows)) < len(rows):
+                    columns["episode"] = list(map(str, rows))
+                return Table(path, rows, columns, {})
+    return None
+
+
+def _episode_starts(table: Table, actions: list[str] | None) -> Array:
+    starts = np.arange(len(table.rows)) == 0
+    if "episode" not in table.cells:
+        return starts if actions is None else starts | np.array([not action for action in actions])
+    episodes = table.labels("episode", allow_empty=True)
+    named = [episode for episode in episodes if episode]
+    named_once = len(named) == len(set(named))  # as merged cells are: on each episode's first row only
+    current = ""
+    ended: dict[str, int] = {}
+    for index, episode in enumerate(episodes):
+        if not episode and not named_once:
+            raise table.error(index, "the episode is empty")
+        if episode and episode != current:
+            if episode in ended and (actions is None or actions[index]):
+                raise table.error(
+                    index,
+                    f"episode {shown(episode)} already ended on row {ended[episode]}; "
+                    "keep each episode's rows together, under a name of its own",
+                )
+            ended[current] = table.rows[index - 1]
+            current, starts[index] = episode, True
+        elif actions is not None and not actions[index] and index:
+            raise table.error(index, "the action is empty, but this is not the first row of an episode")
+    return starts
+
+
+def _rows_inside(table: Table, nodes: list[str], states: Array, starts: Array) -> Array:
+    """Return the rows in the world. An episode may begin or end outside it, as at a maze's exit."""
+    inside = np.flatnonzero(states != NONE)
+    episodes = np.cumsum(starts)[inside]
+    holes = inside[:-1][(np.diff(inside) > 1) & (np.diff(episodes) == 0)] + 1
+    if len(holes) or not len(inside):
+        index = int(holes[0]) if len(holes) else 0
+        raise table.error(index, f"the world has no state {shown(nodes[index])}")
+    return inside
+
+
+def _actions_between(table: Table, world: World, rows: Array, states: Array, moved: Array) -> Array:
+    """Return the action behind each move, which must be the only one between its two states."""
+    ways: dict[tuple[int, int], list[int]] = {}
+    for state, action, target in world.moves.tolist():
+        ways.setdefault((state, target), []).append(action)
+    actions, visited = np.full(len(rows), NONE), states.tolist()
+    for at in np.flatnonzero(moved).tolist():
+        move = (visited[at - 1], visited[at])
+        options = ways.get(move, [])
+        if len(options) == 1:
+            actions[at] = options[0]
+        elif options or move[0] != move[1]:
+            between = "from {} to {}".format(*(shown(world.state_labels[state]) for state in move))
+            if not options:
+                raise table.error(rows[at], f"no action leads {between}; start a new episode after a gap")
+            both = " and ".join(shown(world.action_labels[action]) for action in options[:2])
+            raise table.error(rows[at], f"both {both} lead {between}; add an action column")
+    return actions
+
+
+def _walk_in_world(table: Table, world: World, named_actions: list[str] | None, starts: Array) -> Walk:
+    nodes = table.labels("state")
+    states = translate(*encode(nodes), world.state_labels)
+    outside = list(dict.fromkeys(nodes[index] for index in np.flatnonzero(states == NONE)))
+    rows = _rows_inside(table, nodes, states, starts)
+    states, moved = states[rows], np.diff(np.cumsum(starts)[rows], prepend=0) == 0
+    if named_actions is None:
+        actions = _actions_between(table, world, rows, states, moved)
+    else:
+        actions = np.where(moved, translate(*encode(named_actions), world.action_labels)[rows], NONE)
+        reached = world.transitions[np.roll(states, 1), actions]
+        for at in np.flatnonzero(moved & ((actions == NONE) | (reached != states)))[:1]:
+            action, index = shown(named_actions[rows[at]]), rows[at]
+            between = f"from {shown(nodes[index - 1])} to {shown(nodes[index])}"
+            raise table.error(index, f"in this world, {action} does not lead {between}")
+    observations, labels = world.observations[states], world.observation_labels
+    if "observation" in table.cells:
+        seen = table.labels("observation")
+        observations, labels = encode(seen[index] for index in rows)
+    kept = ~moved | (actions != NONE)  # a node repeated frame after frame is one visit
+    walk = Walk(
+        actions[kept], observations[kept], world.action_labels, labels, states[kept], world.state_labels
+    )
+    if outside and walk.transitions:
+        warn(
+            f"{table.path}: left out {len(nodes) - len(rows):,} of {len(nodes):,} rows, at the start or end "
+            f"of an episode, in a state that the world does not have: {', '.join(map(shown, outside[:5]))}"
+        )
+    return walk
+
+
+def _walk_as_written(table: Table, actions: list[str] | None, starts: Array) -> Walk:
+    states = None
+    if "state" in table.cells and any(table.labels("state", allow_empty=True)):
+        states = table.labels("state")
+    if actions is None:
+        if starts.all():
+            raise InputError(f"{table.path} holds no moves, so there is nothing to learn from it")
+        raise InputError(
+            f"{table.path} has no action column, so it holds no moves to learn from. Name that column with "
+            "--column action=NAME, or give the world that its states belong to (--world or --task)"
+        )
+    observations = table.labels("observation" if "observation" in table.cells else "state")
+    moves = [None if start else action for start, action in zip(starts.tolist(), actions, strict=True)]
+    return Walk.from_labels(moves, observations, states)
+
+
+def read_walk(
+    path: PathLike, *, columns: Mapping[str, str] | None = None, world: World | None = None
+) -> Walk:
+    """Read a walk from a CSV, TSV or xlsx file with a row per visit.
+
+    The roles are `episode`, `action`, `observation` and `state`; `columns` maps a role to the name
+    of its column where the two differ. With a `world`, a sequence of states is enough: the actions
+    and observations follow from it, and the walk takes the world's labels.
+    """
+    path = Path(path)
+    try:
+        table = read_table(path, lambda sheets: find_header(path, sheets, WALK, columns or {}))
+    except MissingHeaderError:
+        if world is None or (headless := _headless_nodes(path, world)) is None:
+            raise
+        table = headless
+    actions = table.labels("action", allow_empty=True) if "action" in table.cells else None
+    starts = _episode_starts(table, actions)
+    if world is not None and "state" in table.cells:
+        walk = _walk_in_world(table, world, actions, starts)
+    else:
+        walk = _walk_as_written(table, actions, starts)
+    if not walk.transitions:
+        raise InputError(
+            f"{path} holds no moves, so there is nothing to learn from it: "
+            f"no episode goes on to a second {'visit' if world is None else 'state of the world'}"
+        )
+    for kind in ("state", "observation", "action"):
+        limits.check_labels(path, kind, len(getattr(walk, f"{kind}_labels")))
+    return walk
