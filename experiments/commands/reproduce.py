@@ -1,0 +1,72 @@
+"""Rebuild the paper's results and the project's studies, and write a report."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from pocml_experiments.report.results import run_study, write_report
+from pocml_experiments.report.trials import read_stored
+from pocml_experiments.studies import PRESETS, study_names
+from pocml_snn.errors import InputError, SimulationError, unknown_name
+from pocml_snn.files import require_free_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `pocml reproduce`."""
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"studies to run (default: all): {', '.join(study_names())}"
+    )
+    parser.add_argument(
+        "--preset",
+        choices=PRESETS,
+        default="quick",
+        help="quick takes minutes; paper is what the docs quote (default: quick)",
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="folder for report.html and results.json"
+    )
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="go on in a folder of an earlier run: keep its finished trials and studies, and redraw",
+    )
+
+
+def _chosen(names: list[str]) -> list[str]:
+    known = study_names()
+    for name in names:
+        if name.replace("-", "_") not in known:
+            raise unknown_name("study", name, known)
+    return list(dict.fromkeys(name.replace("-", "_") for name in names)) or known
+
+
+def _check_folder(out: Path, preset: str, resume: bool) -> None:
+    if not (out / "results.json").is_file():
+        require_free_folder(out)
+    elif not resume:
+        raise InputError(
+            f"{out} already holds results; add --resume to go on there, or choose another folder"
+        )
+    elif (stored := read_stored(out / "results.json").get("preset")) not in PRESETS:
+        raise InputError(f"{out} was not written by pocml reproduce; choose another folder")
+    elif stored != preset:
+        raise InputError(f"{out} holds the {stored} preset; use --preset {stored}, or choose another folder")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    """Run the studies. The report is rewritten after each, so a failure loses none of the others."""
+    names, preset, out = _chosen(arguments.names), arguments.preset, Path(arguments.out)
+    _check_folder(out, preset, arguments.resume)
+    write_report(preset, out)
+    failed = []
+    for name in names:
+        entry = run_study(name, preset, out)
+        write_report(preset, out)
+        counts = Counter(claim["verdict"] for claim in entry.get("claims", ()))
+        verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+        print(f"{name}: {verdicts or entry['status']}. {entry['reason']}".strip(), flush=True)
+        if entry["status"] == "failed":
+            failed.append(name)
+    print(f"Wrote {out / 'report.html'}")
+    if failed:
+        raise SimulationError(f"{', '.join(failed)} failed; {out / 'results.json'} has the traceback")
