@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,9 +61,21 @@ class Table:
         for cell, label in labels.items():
             if not label and not allow_empty:
                 raise self.error(cells.index(cell), f"the {role} is empty")
+            if "\n" in label and self.delimiter and self.delimiter in label.partition("\n")[2]:
+                raise self.error(cells.index(cell), f'a quote (") in the {role} runs on into the next rows')
             if label.startswith("'") and spreadsheet_text(label[1:]) == label:
                 labels[cell] = label[1:]
+        if role == "action":
+            self._warn_of_twins(labels.values())
         return [labels[cell] for cell in cells]
+
+    def _warn_of_twins(self, actions: Iterable[str]) -> None:
+        spellings: dict[str, str] = {}
+        for action in actions:
+            twin = spellings.setdefault(unicodedata.normalize("NFKC", action).casefold().rstrip("."), action)
+            if twin and twin != action:
+                warn(f"{self.path}: {shown(twin)} and {shown(action)} are read as two different actions")
+                return
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -61,6 +62,16 @@ def _header(path: Path, columns: Mapping[str, str], body_part: str | None, sheet
     return find_header(path, sheets, layout, columns)
 
 
+def _without_units_row(table: Table) -> Table:
+    """Move a row of units under the header, as EthoVision writes one, into the columns' names."""
+    units = {role: header_key(table.cells[role][0]) for role in "xy"}
+    if len(table.rows) < 2 or not all(re.fullmatch(LENGTHS, unit) for unit in units.values()):
+        return table
+    names = table.names | {role: f"{role}_{unit}" for role, unit in units.items()}
+    cells = {role: column[1:] for role, column in table.cells.items()}
+    return replace(table, rows=table.rows[1:], cells=cells, names=names)
+
+
 def _times(table: Table) -> Array:
     if "time" not in table.cells:
         return np.arange(len(table.rows), dtype=float)
@@ -117,7 +128,7 @@ def read_track(
         if (index := first_step_back(times)) is not None:
             raise InputError(f"{path}: time goes backwards at sample {index}")
         return bin_positions(times, points, bins, extent, path, unit=unit)
-    table = read_table(path, partial(_header, path, columns or {}, body_part))
+    table = _without_units_row(read_table(path, partial(_header, path, columns or {}, body_part)))
     points = np.column_stack([numbers(table, "x"), numbers(table, "y")])
     return bin_positions(
         _times(table), points, bins, extent, path, _doubtful(table, likelihood), _unit(table)

@@ -85,7 +85,8 @@ def _rows_inside(table: Table, nodes: list[str], states: Array, starts: Array) -
     holes = inside[:-1][(np.diff(inside) > 1) & (np.diff(episodes) == 0)] + 1
     if len(holes) or not len(inside):
         index = int(holes[0]) if len(holes) else 0
-        raise table.error(index, f"the world has no state {shown(nodes[index])}")
+        hint = "; labels are text, so 1.0 is not 1" if nodes[index].endswith(".0") else ""
+        raise table.error(index, f"the world has no state {shown(nodes[index])}{hint}")
     return inside
 
 

@@ -1,0 +1,172 @@
+import openpyxl
+import pytest
+
+from pocml_snn.errors import InputError
+from pocml_snn.files import write_csv
+from pocml_snn.readers import InputWarning, limits, read_walk, world_from_table
+from pocml_snn.worlds.builtin import grid, tree
+
+HEADER = "episode,action,observation,state\n"
+CLEAN = HEADER + "0,,café,007\n0,right,NA,7\n0,left,dark red,1.0\n1,up,007,1\n1,up,null,7\n"
+VISITS = [
+    (None, "café", "007"),
+    ("right", "NA", "7"),
+    ("left", "dark red", "1.0"),
+    (None, "007", "1"),
+    ("up", "null", "7"),
+]
+
+
+def visits(walk):
+    return [
+        (None if a < 0 else walk.action_labels[a], walk.observation_labels[o], walk.state_labels[s])
+        for a, o, s in zip(walk.actions, walk.observations, walk.states, strict=True)
+    ]
+
+
+SAVED = {
+    "clean": CLEAN.encode(),
+    "semicolons": CLEAN.replace(",", ";").encode(),
+    "tabs": CLEAN.replace(",", "\t").encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301").encode(),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "cr": CLEAN.replace("\n", "\r").encode(),
+    "header's case": CLEAN.replace(HEADER, " Episode ,ACTION,Observation\xa0,State\n").encode(),
+    "spaces": CLEAN.replace(",", " , ").encode(),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
+    "title": ('"Mouse 5; state, of day 2\n\n' + CLEAN).encode(),
+    "extra columns": "".join(f'"a,\nb",{line},x\n' for line in CLEAN.splitlines())
+    .replace('"a,\nb"', "n", 1)
+    .encode(),
+    "repeated header": CLEAN.replace("1,up,007", HEADER + "1,up,007").encode(),
+    "merged episode cells": CLEAN.replace("0,r", ",r")
+    .replace("0,l", ",l")
+    .replace("1,up,n", ",up,n")
+    .encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, form):
+    assert visits(read_walk(saved(SAVED[form]))) == VISITS
+
+
+def test_a_workbook_gives_the_text_that_it_shows(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["notes"])
+    sheet = book.create_sheet("walk")
+    for row in (["Mouse 5"], [], ["Action", "Observation", "State"], [None, 7, 1], ["go", "=red", 2.0]):
+        sheet.append(row)
+    sheet["B4"].number_format, sheet["C4"].number_format = "000", "0.0"
+    book.save(tmp_path / "walk.xlsx")
+    assert visits(read_walk(tmp_path / "walk.xlsx")) == [(None, "007", "1.0"), ("go", "=red", "2")]
+
+
+def test_columns_can_be_named_and_may_swap_roles(saved):
+    path = saved("Move,state,observation\n,a,1\ngo,b,2\n")
+    walk = read_walk(path, columns={"action": "move", "observation": "state", "state": "observation"})
+    assert visits(walk) == [(None, "a", "1"), ("go", "b", "2")]
+    with pytest.raises(InputError, match="no column 'turn'"):
+        read_walk(path, columns={"action": "turn"})
+    with pytest.raises(InputError, match="did you mean 'action'"):
+        read_walk(path, columns={"acton": "move"})
+
+
+def test_without_episodes_an_empty_action_starts_one(saved):
+    walk = read_walk(saved("action,observation\n,a\ngo,b\n,a\ngo,b\n"))
+    assert walk.starts.tolist() == [True, False, True, False]
+    assert walk.states is None
+
+
+def test_labels_guarded_against_spreadsheets_read_back(tmp_path):
+    labels = ["=1+1", "'=x", "@a", "-1", "'quoted", "<b>$x$/.."]
+    write_csv(tmp_path / "walk.csv", ["action", "observation"], [("go", label) for label in labels])
+    assert list(read_walk(tmp_path / "walk.csv").observation_labels) == labels
+
+
+def test_actions_that_differ_only_in_case_are_pointed_out(saved):
+    with pytest.warns(InputWarning, match="'go' and 'Go'"):
+        assert read_walk(saved("action,observation\n,a\ngo,b\nGo,a\n")).action_labels == ("go", "Go")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows"),
+        ("episode,action,colour\n0,,a\n", "no observation column.*'colour'"),
+        (HEADER + "0,,a,0\n1,,a,0\n", "no moves"),
+        (HEADER + "0,,a,0\n\n0,,b,1\n", "row 4: the action is empty"),
+        (HEADER + "0,,a,0\n0,go,,1\n", "row 3: the observation is empty"),
+        (HEADER + "0,,a,0\n0,go,b\n", "row 3: the state is empty"),
+        (HEADER + "0,,a,0\n0,go,b,1,5\n", "row 3: has 5 cells"),
+        (HEADER + "0,,a,0\n1,,b,1\n0,go,b,1\n", "row 4: episode '0' already ended on row 2"),
+        (HEADER + '0,,a,0\n0,go,"b,1\n0,go,c,2\n', "row 3: a quote"),
+        (HEADER + '0,,a,0\n0,go,"b,1\n0,go,c",2\n', "row 3: a quote"),
+        ("action,observation,Action\n,a,\ngo,b,up\n", "row 1: columns 1 .* and 3"),
+        ((HEADER + "0,,é,0\n").encode() + "0,go,é,1\n".encode("cp1252"), "row 3: is not UTF-8"),
+        (b"\xd0\xcf\x11\xe0old", "save it as CSV"),
+        (b"PK\x03\x04cut short", "damaged"),
+        ("node\n0\n1\n", "give the world"),
+    ],
+)
+def test_a_faulty_file_gets_its_row_and_cause(saved, content, message):
+    with pytest.raises(InputError, match=message):
+        read_walk(saved(content))
+
+
+def test_what_is_not_a_file_is_named(tmp_path):
+    for path, message in ((tmp_path, "is a folder"), (tmp_path / "absent.csv", "does not exist")):
+        with pytest.raises(InputError, match=message):
+            read_walk(path)
+
+
+@pytest.mark.parametrize("content", ["node\n0\n2\n2\n5\n2\n", "0\n2\n5\n2\n", "0, 2, 5, 2", "0 2 5 2\n"])
+def test_actions_follow_from_a_sequence_of_nodes(saved, content):
+    walk = read_walk(saved(content), world=tree(3))
+    assert visits(walk) == [(None, "0", "0"), ("right", "2", "2"), ("left", "5", "5"), ("up", "2", "2")]
+
+
+def test_a_node_outside_the_world_may_end_an_episode(saved):
+    with pytest.warns(InputWarning, match="left out 3 of 7 rows.*'exit'"):
+        walk = read_walk(saved("bout,node\n0,0\n0,1\n0,exit\n1,exit\n2,exit\n2,0\n2,2\n"), world=tree(3))
+    assert visits(walk) == [(None, "0", "0"), ("left", "1", "1"), (None, "0", "0"), ("right", "2", "2")]
+
+
+@pytest.mark.parametrize(
+    ("content", "world", "message"),
+    [
+        ("node\n0\n9\n0\n", tree(3), "row 3: the world has no state '9'"),
+        ("node\n0.0\n1.0\n", tree(3), "row 2: .*1.0 is not 1"),
+        ("node\n0\n1\n2\n", tree(3), "row 4: no action leads from '1' to '2'"),
+        ("node\n0\n1\n", world_from_table([[1, 1], [0, -1]]), "row 3: both '0' and '1' lead"),
+        ("action,state\n,0\ndown,1\n", grid(3), "row 3: .*'down' does not lead from '0' to '1'"),
+        ("action,state\n,0\nfly,1\n", grid(3), "row 3: .*'fly' does not lead"),
+        ("bout,node\n0,0\n0,127\n1,127\n", tree(3), "no moves"),
+    ],
+)
+def test_a_sequence_that_contradicts_its_world_is_refused(saved, content, world, message):
+    with pytest.raises(InputError, match=message):
+        read_walk(saved(content), world=world)
+
+
+def test_limits_name_the_memory(saved):
+    with pytest.raises(InputError, match=r"10,000,001 rows.*3\.0 GB"):
+        read_walk(saved("action,observation\n" + "\n" * (limits.MOST_ROWS + 1)))
+    with pytest.raises(InputError, match=r"20,001 different observations.*3\.2 GB"):
+        read_walk(saved("action,observation\n" + "".join(f"go,{n}\n" for n in range(20_001))))
+
+
+def test_the_mouse_s_visits_give_its_walk(shared_data):
+    with pytest.warns(InputWarning, match="47 of 3,516 rows.*'127'"):
+        walk = read_walk(shared_data("mouse-labyrinth-visits.csv"), world=tree(7))
+    written = read_walk(shared_data("mouse-labyrinth-walk.csv"))
+    assert [f"n{state}" for *_, state in visits(walk)] == [state for *_, state in visits(written)]
+    assert (walk.starts == written.starts).all()
+    for world in (None, tree(7)):
+        with pytest.raises(InputError, match="no moves"):
+            read_walk(shared_data("mouse-labyrinth-no-moves.csv"), world=world)
