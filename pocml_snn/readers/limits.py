@@ -6,7 +6,7 @@ MOST_ROWS = 10_000_000  # 55 hours of tracking at 50 Hz
 MOST_BYTES = 4 * 10**9
 MOST_LABELS = 20_000  # of states, of observations, and of actions
 MOST_TRANSITIONS = 10**8  # states × actions in a world's table
-BYTES_PER_ROW = 300  # the peak while a track is read
+BYTES_PER_ROW = 500  # the peak while a track is read
 
 
 def _memory(size: float) -> str:

@@ -19,7 +19,7 @@ from pocml_snn.readers.sheets import Sheet
 from pocml_snn.readers.table import Header, Layout, Table, find_header, header_key, read_table, shown
 from pocml_snn.readers.text import HDF5, first_bytes
 
-USUAL_CUT = 0.6  # DeepLabCut's own default for `pcutoff`
+USUAL_CUT = 0.6
 LENGTHS = "m|cm|mm|um|μm|px|pix|pixels?|in|inch(?:es)?|met(?:er|re)s?"
 DURATIONS = "s|sec|secs|seconds?|ms|msec|us|μs|ns|min|minutes?"
 PLACE = "pos|position|cent(?:er|re)|centroid|coord|coordinate"

@@ -155,7 +155,7 @@ def test_a_sequence_that_contradicts_its_world_is_refused(saved, content, world,
 
 
 def test_limits_name_the_memory(saved):
-    with pytest.raises(InputError, match=r"10,000,001 rows.*3\.0 GB"):
+    with pytest.raises(InputError, match=r"10,000,001 rows.*5\.0 GB"):
         read_walk(saved("action,observation\n" + "\n" * (limits.MOST_ROWS + 1)))
     with pytest.raises(InputError, match=r"20,001 different observations.*3\.2 GB"):
         read_walk(saved("action,observation\n" + "".join(f"go,{n}\n" for n in range(20_001))))
