@@ -1,1 +1,38 @@
-"""A spiking Partially Observable Cognitive Map Learner."""
+"""A spiking Partially Observable Cognitive Map Learner, beside its rate-based reference.
+
+The names in `__all__`, here and in the modules that `docs/api.md` lists, are public. All else may change.
+"""
+
+from pocml_snn import rules
+from pocml_snn.agent import Agent
+from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.episode import Episode
+from pocml_snn.errors import InputError, SimulationError
+from pocml_snn.outcomes import Prediction, Training
+from pocml_snn.parameters import Parameters
+from pocml_snn.plasticity.rule import Rule
+from pocml_snn.recording import Record, Recording
+from pocml_snn.worlds.builtin import grid, tree, two_tunnel_maze, walled_grid
+from pocml_snn.worlds.walk import Walk
+from pocml_snn.worlds.world import World
+
+__all__ = [
+    "Agent",
+    "CognitiveMap",
+    "Episode",
+    "InputError",
+    "Parameters",
+    "Prediction",
+    "Record",
+    "Recording",
+    "Rule",
+    "SimulationError",
+    "Training",
+    "Walk",
+    "World",
+    "grid",
+    "rules",
+    "tree",
+    "two_tunnel_maze",
+    "walled_grid",
+]

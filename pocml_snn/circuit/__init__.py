@@ -1,0 +1,1 @@
+"""The Brian2 network: a file per population or pathway."""

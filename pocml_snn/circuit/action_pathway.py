@@ -1,0 +1,40 @@
+"""Ψ = WV: an action cell's spike advances each oscillator's phase. Binding is phase addition (Eq 18)."""
+
+from typing import Any
+
+from brian2 import Synapses
+
+from pocml_snn.circuit.oscillators import rotation
+from pocml_snn.circuit.plasticity import WEIGHT_DAMAGE, FittedRule, statements
+from pocml_snn.circuit.rhythm import Rhythm
+
+SYNAPSE = "psi : 1            # Ψ_da, in radians, never wrapped"
+BIND = rotation("psi") + "expected_phase_post += psi"
+
+RULE_NAMES = {
+    "rate": "psi_rate_pre",
+    "active": "active_pre",
+    "third_factor": "third_factor_pre",
+    "feedback": "feedback_post",
+    "expected_phase": "expected_phase_post",
+    "spike_phase": "spike_phase_post",
+    "fired": "fired_post",
+}
+
+
+def action_pathway(rhythm: Rhythm, actions: Any, oscillators: Any, rule: dict[str, Any]) -> Any:
+    fitted = FittedRule(rule, RULE_NAMES)
+    synapses = Synapses(
+        actions,
+        oscillators,
+        statements(SYNAPSE, WEIGHT_DAMAGE, fitted.equations),
+        on_pre={"bind": statements(BIND, fitted["on_pre"]), "learn": fitted.damaged_update("psi", 9)},
+        on_post=statements(fitted["on_post"]) or None,
+        on_event={"learn": "learn"},
+        name="psi",
+        **rhythm.options,
+    )
+    synapses.connect()
+    synapses.bind.order = 2  # after this step's kicks
+    synapses.learn.when, synapses.learn.order = "end", 1  # after Θ has summed the feedback
+    return synapses

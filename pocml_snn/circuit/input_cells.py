@@ -1,0 +1,51 @@
+"""Action and observation cells: leaky integrators, of which the walk makes one fire per cycle."""
+
+from typing import Any
+
+from pocml_snn.circuit.rhythm import Rhythm, link
+
+INPUT_CELL = """
+dv/dt = -v/(5*ms) + pulse/dt : volt
+pulse = 2*v_peak*int(i == {cue})*int(slot == {slot})*last_step : volt   # from the senses or the muscles
+active : 1                    # 1 once the cell has fired in this cycle
+alive : boolean (constant)
+{cue} : integer (linked)
+slot : integer (linked)
+last_step : integer (linked)
+"""
+
+
+def _input_cells(rhythm: Rhythm, count: int, cue: str, slot: str, extra: str = "", **options: Any) -> Any:
+    cells = rhythm.cells(
+        count,
+        INPUT_CELL.format(cue=cue, slot=slot) + extra,
+        f"{cue}_cells",
+        threshold="v > v_peak and alive",
+        reset="v = 0*mV; active = 1",
+        method="euler",
+        **options,
+    )
+    link(cells, rhythm.row, cue)
+    link(cells, rhythm.pacemaker, "slot", "last_step")
+    cells.run_regularly("v = 0*mV; active = 0", clock=rhythm.theta, name=f"{cue}_cells_rest")
+    return cells
+
+
+def action_cells(rhythm: Rhythm, count: int, *, learn_every_cycle: bool = False) -> Any:
+    """The cell of the move taken fires at the end of the belief slot, and so binds it (Eq 18)."""
+    eligible = "" if learn_every_cycle else " and active > 0"
+    cells = _input_cells(
+        rhythm,
+        count,
+        "action",
+        "BELIEF",
+        "psi_rate : 1 (linked)\nthird_factor : 1 (linked)",
+        events={"learn": f"slot == POSTERIOR and last_step == 1 and psi_rate > 0{eligible}"},
+    )
+    link(cells, rhythm.row, "psi_rate", "third_factor")
+    return cells
+
+
+def observation_cells(rhythm: Rhythm, count: int) -> Any:
+    """The cell of what is seen fires just before the prior slot, and gives the likelihood (Eq 20)."""
+    return _input_cells(rhythm, count, "observation", "PHASE")

@@ -1,0 +1,53 @@
+"""Cells that code a probability as a latency, under pooled inhibition.
+
+At the start of a slot, inhibition pushes every cell below threshold by the same amount. It wears off
+exponentially, so a cell fires after tau·log(strongest excitation / its own).
+"""
+
+from typing import Any
+
+from brian2 import Synapses
+
+from pocml_snn.circuit.rhythm import Rhythm, link
+
+LATENCY_CELL = """
+dv/dt = (drive - v)*code_range/gamma : volt   # relative to threshold
+drive : volt                  # the excitation, scaled by the pool
+excitation : 1                # what the cell is to code in this slot
+ready : boolean               # it fires at most once per slot
+pooled_sum : 1 (linked)
+pooled_power : 1 (linked)
+code_range : 1 (linked)
+efficacy : 1 (linked)
+slot : integer (linked)
+"""
+THRESHOLD = "v > 0*mV and ready"
+
+POOL = """
+pooled_sum : 1                # of the cells' excitation
+pooled_power : 1              # of its fourth power, whose root follows the strongest cell
+"""
+POOLING = """
+pooled_sum_post = excitation_pre : 1 (summed)
+pooled_power_post = (excitation_pre*excitation_pre)*(excitation_pre*excitation_pre) : 1 (summed)
+"""
+INHIBIT = """
+drive = v_peak*excitation/(pooled_power**0.25 + tiny)
+v = drive - v_peak
+ready = excitation > 0
+"""
+
+
+def inhibit(
+    rhythm: Rhythm, cells: Any, pool: Any, excite: str, *, after: str = "", on_spike: str | None = None
+) -> Any:
+    """At each slot's start run `excite`, pool the result, inhibit, and run `after`. Return the pool's synapses."""
+    link(cells, pool, "pooled_sum", "pooled_power")
+    link(cells, rhythm.pacemaker, "code_range", "efficacy", "slot")
+    cells.run_regularly(excite, clock=rhythm.gamma, order=1, name=f"{cells.name}_excite")
+    pooling = Synapses(cells, pool, POOLING, on_pre=on_spike, name=f"{cells.name}_pooling", **rhythm.options)
+    pooling.connect()
+    for updater in pooling.summed_updaters.values():
+        updater._clock, updater.when, updater.order = rhythm.gamma, "start", 2
+    cells.run_regularly(INHIBIT + after, clock=rhythm.gamma, order=3, name=f"{cells.name}_inhibit")
+    return pooling

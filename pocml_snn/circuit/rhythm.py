@@ -1,0 +1,101 @@
+"""The imposed rhythms, and the tape that plays a walk to the network, a row per theta cycle."""
+
+from typing import Any
+
+import numpy as np
+from brian2 import Clock, NeuronGroup, TimedArray, linked_var, ms, mV, second
+
+from pocml_snn import timing
+
+CONSTANTS = {
+    "gamma": timing.SLOT_SECONDS * second,
+    "omega": 2 * np.pi / (timing.SLOT_SECONDS * second),  # the oscillators turn once per slot
+    "tau_ring": 100 * ms,  # their damping
+    "v_peak": 10 * mV,  # the scale of all potentials, which are relative to threshold or rest
+    "tiny": 1e-30,  # keeps 0/0 at 0
+    "BELIEF": timing.BELIEF_SLOT,
+    "PHASE": timing.PHASE_SLOT,
+    "PRIOR": timing.PRIOR_SLOT,
+    "POSTERIOR": timing.POSTERIOR_SLOT,
+}
+
+RHYTHM = """
+slot : integer (shared)             # the gamma slot, 0 to 3
+last_step : integer (shared)        # 1 on a slot's last time step
+elapsed : second (shared)           # from the start of the theta cycle to the end of this step
+latency : 1 (shared)                # the share of the slot that has passed
+efficacy : 1 (shared)               # the weight of a latency-coded spike now: decays across each slot
+gamma_phase : 1 (shared)            # the phase that an oscillator's spike stands for now: earlier is larger
+cos_gamma : 1 (shared)
+sin_gamma : 1 (shared)
+code_range : 1 (shared, constant)   # a slot spans this many e-folds of probability
+"""
+TICK = """
+elapsed = t - int(t/(4*gamma))*4*gamma + dt
+slot = int((elapsed - dt)/gamma)
+last_step = int(elapsed >= (slot + 1)*gamma)
+latency = (elapsed - dt/2)/gamma - slot
+efficacy = exp(-code_range*latency)
+gamma_phase = -2*pi*latency
+cos_gamma = cos(gamma_phase)
+sin_gamma = sin(gamma_phase)
+"""
+
+ROW = """
+action : integer (shared)           # the move that led here, or -1
+observation : integer (shared)      # what is seen, or -1
+teacher : integer (shared)          # the state that clamps the posterior, or -1
+starting : integer (shared)         # 1 on the first row of an episode
+symbols : integer (shared)          # the number of observations known so far
+theta_rate : 1 (shared)             # the learning rates; 0 freezes a pathway
+psi_rate : 1 (shared)
+memory_rate : 1 (shared)
+third_factor : 1 (shared)           # a broadcast neuromodulator
+noise_offset : integer (shared)     # where this cycle starts in the tables of random draws
+tape_start : second (shared, constant)
+"""
+
+
+def link(group: Any, source: Any, *names: str) -> None:
+    """Let `group` read broadcast variables, which its equations declare as linked."""
+    for name in names:
+        setattr(group, name, linked_var(source, name))
+
+
+def draw(table: str, index: str, purpose: int) -> str:
+    """Return the expression for this cycle's "normal" or "uniform" draw for a cell or synapse."""
+    place = f"({index} + noise_offset*{2 * purpose + 1} + {4099 * purpose}) % {timing.NOISE_DRAWS}"
+    return f"{table}_draws(({place} + 0.5)*second)"
+
+
+class Rhythm:
+    """The clocks, the pacemaker that gates each slot, and the current row of the walk."""
+
+    def __init__(self) -> None:
+        self.step = Clock(timing.SLOT_SECONDS / 32 * second, name="step_clock")
+        self.gamma = Clock(timing.SLOT_SECONDS * second, name="gamma_clock")
+        self.theta = Clock(timing.CYCLE_SECONDS * second, name="theta_clock")
+        blank = np.zeros((timing.TAPE_ROWS, len(timing.TAPE_COLUMNS)))
+        # NumPy draws all noise beforehand, so that a seed means the same on every back end.
+        self.namespace = CONSTANTS | {
+            "tape": TimedArray(blank, timing.CYCLE_SECONDS * second, name="tape"),
+            "normal_draws": TimedArray(np.zeros(timing.NOISE_DRAWS), 1 * second, name="normal_draws"),
+            "uniform_draws": TimedArray(np.zeros(timing.NOISE_DRAWS), 1 * second, name="uniform_draws"),
+        }
+        self.pacemaker = self.cells(1, RHYTHM, "pacemaker")
+        self.pacemaker.run_regularly(TICK, when="before_start", name="pacemaker_tick")
+        self.row = self.cells(1, ROW, "row")
+        whole = {line.split()[0] for line in ROW.splitlines() if ": integer" in line}
+        reading = "\n".join(
+            f"{name} = {'int' if name in whole else ''}(tape(t - tape_start, {column}))"
+            for column, name in enumerate(timing.TAPE_COLUMNS)
+        )
+        self.row.run_regularly(reading, clock=self.theta, when="before_start", name="row_read")
+
+    def cells(self, count: int, equations: str, name: str, **options: Any) -> Any:
+        """Return a `NeuronGroup` on the circuit's time step, with its constants."""
+        return NeuronGroup(count, equations, name=name, **self.options, **options)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"clock": self.step, "namespace": self.namespace}

@@ -1,0 +1,118 @@
+"""State cells: one per hidden state. They fire the belief, the prior and the posterior in turn."""
+
+from typing import Any
+
+from pocml_snn.circuit import latency_cells
+from pocml_snn.circuit.rhythm import Rhythm, draw, link
+
+STATE_CELL = """
+similarity : 1                # dendrite: sum over oscillator spikes of cos(spike phase - Θ)   (Eq 19)
+likelihood : 1                # dendrite: p(observation | state), from the memory             (Eq 20)
+visits : 1                    # the sum of this cell's memory weights                         (Eq 23)
+expectation : 1               # the prior, held from its slot for Bayes' rule
+belief : 1                    # the posterior, held for the next cycle                        (Eq 21)
+prior : 1                     # traces of the cell's own spikes, for plasticity
+posterior : 1
+gain : 1                      # g = posterior - λ·prior
+alive : boolean (constant)
+floor_level : 1 (shared, constant)     # in standard deviations of the similarity's noise
+leak : 1 (shared, constant)            # the prior that every state keeps
+pseudo_count : 1 (shared, constant)
+depression : 1 (shared, constant)      # λ
+jitter : second (shared, constant)
+loss : 1 (shared, constant)
+oscillator_spikes : 1 (linked)
+prior_mass : 1 (linked)
+posterior_mass : 1 (linked)
+cos_gamma : 1 (linked)
+sin_gamma : 1 (linked)
+last_step : integer (linked)
+action : integer (linked)
+teacher : integer (linked)
+starting : integer (linked)
+symbols : integer (linked)
+noise_offset : integer (linked)
+theta_rate : 1 (linked)
+psi_rate : 1 (linked)
+memory_rate : 1 (linked)
+third_factor : 1 (linked)
+"""
+
+# With no move to bind, the belief is not replayed. An episode's first prior is the visit count (Eq 24).
+EXCITE = """
+replayed = belief*int(action >= 0)
+matched = clip(similarity - floor_level*sqrt(oscillator_spikes/2), 0, inf)
+weighed = likelihood*(starting*(visits + pseudo_count) + (1 - starting)*(expectation + leak))
+inferred = int(teacher < 0)*weighed + int(i == teacher)
+excitation = int(alive)*(int(slot == BELIEF)*replayed + int(slot == PRIOR)*matched + int(slot == POSTERIOR)*inferred)
+"""
+HOLD = """
+share = excitation/(pooled_sum + tiny)
+expectation = int(slot == PRIOR)*share
+belief = int(slot == POSTERIOR)*share
+"""
+DAMAGE = f"""
+v = drive - v_peak*exp(jitter*code_range/gamma*{draw("normal", "4*i + slot", 1)})
+ready = ready and {draw("uniform", "4*i + slot", 2)} >= loss
+"""
+SPIKE = """
+ready = False
+prior += int(slot == PRIOR)*efficacy
+posterior += int(slot == POSTERIOR)*efficacy
+"""
+REST = "similarity = 0; likelihood = 1; prior = 0; posterior = 0"
+NORMALISE = """
+prior = prior/(prior_mass + tiny)
+posterior = posterior/(posterior_mass + tiny)
+gain = posterior - depression*prior
+"""
+
+POOL = """
+belief_mass : 1               # sums over the state cells' spikes in each slot
+belief_energy : 1
+prior_mass : 1
+posterior_mass : 1
+oscillator_spikes : 1         # in this cycle: they set the noise floor
+all_oscillator_spikes : 1     # a tally, for reports of cost
+slot : integer (linked)
+last_step : integer (linked)
+"""
+POOL_SPIKE = """
+belief_mass_post += int(slot_pre == BELIEF)*efficacy_pre
+belief_energy_post += int(slot_pre == BELIEF)*efficacy_pre*efficacy_pre
+prior_mass_post += int(slot_pre == PRIOR)*efficacy_pre
+posterior_mass_post += int(slot_pre == POSTERIOR)*efficacy_pre
+"""
+POOL_REST = "belief_mass = 0; belief_energy = 0; prior_mass = 0; posterior_mass = 0; oscillator_spikes = 0"
+
+
+def state_cells(
+    rhythm: Rhythm, count: int, *, learn_every_cycle: bool = False, extra: str = "", excite: str = EXCITE
+) -> tuple[Any, Any, Any]:
+    """Return the cells, their inhibitory pool, and the synapses onto it. `extra` adds equations."""
+    eligible = "" if learn_every_cycle else " and prior + posterior > 0"
+    plastic = "theta_rate + psi_rate + memory_rate > 0"
+    cells = rhythm.cells(
+        count,
+        latency_cells.LATENCY_CELL + STATE_CELL + extra,
+        "state_cells",
+        threshold=latency_cells.THRESHOLD,
+        reset=SPIKE,
+        events={"learn": f"slot == POSTERIOR and last_step == 1 and {plastic}{eligible}"},
+        method="exact",
+    )
+    # The pool's own spike ends the belief slot, and sets the oscillators' thresholds.
+    pool = rhythm.cells(
+        1, latency_cells.POOL + POOL, "state_pool", threshold="slot == BELIEF and last_step == 1"
+    )
+    link(pool, rhythm.pacemaker, "slot", "last_step")
+    pooling = latency_cells.inhibit(rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE)
+    link(cells, pool, "oscillator_spikes", "prior_mass", "posterior_mass")
+    link(cells, rhythm.pacemaker, "cos_gamma", "sin_gamma", "last_step")
+    link(cells, rhythm.row, "action", "teacher", "starting", "symbols", "noise_offset", "third_factor")
+    link(cells, rhythm.row, "theta_rate", "psi_rate", "memory_rate")
+    cells.run_regularly(REST, clock=rhythm.theta, name="state_cells_rest")
+    pool.run_regularly(POOL_REST, clock=rhythm.theta, name="state_pool_rest")
+    cells.set_event_schedule("learn", when="after_resets", order=0)
+    cells.run_on_event("learn", NORMALISE, when="after_resets", order=1)
+    return cells, pool, pooling

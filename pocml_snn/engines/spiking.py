@@ -1,0 +1,92 @@
+"""The spiking engine: feeds the Brian2 circuit a walk, and decodes its spikes."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pocml_snn import timing
+from pocml_snn.arrays import Array
+from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.engines import settings
+from pocml_snn.engines.decoding import decode, fill_silence
+from pocml_snn.engines.interface import Activity, Rows
+from pocml_snn.running.blueprint import Blueprint
+from pocml_snn.running.simulator import Simulator
+
+ALWAYS_RECORDED = ("state_cells", "prediction_cells", "action_cells", "observation_cells")
+
+
+class SpikingEngine:
+    builder = "pocml_snn.circuit.network:build"
+
+    def __init__(self, cognitive_map: CognitiveMap, backend: str = "auto") -> None:
+        self.map = cognitive_map
+        self.shape = self.network_shape()
+        self.simulator = Simulator(Blueprint(self.builder, self.shape), backend)
+        self.backend: str | None = self.simulator.backend
+        self.build_seconds = self.simulator.build_seconds
+        self.simulator.set(self.initial_values())
+        self._offsets = settings.noise_offsets(cognitive_map)
+
+    def network_shape(self) -> dict[str, Any]:
+        return settings.shape_of(self.map)
+
+    def initial_values(self) -> dict[str, Any]:
+        return settings.values_of(self.map, self.shape)
+
+    def _spikes(self, population: str) -> tuple[Array, Array]:
+        return self.simulator.get(f"{population}_spikes.i"), self.simulator.get(f"{population}_spikes.t")
+
+    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        monitors = [f"{name}_spikes" for name in spikes if name not in ALWAYS_RECORDED]
+        monitors += [f"{name}_voltage" for name in voltages]
+        self.simulator.set(settings.tape_of(rows, self._offsets) | {"state_pool.all_oscillator_spikes": 0})
+        self.simulator.run(rows.first * timing.CYCLE_SECONDS, len(rows) * timing.CYCLE_SECONDS, monitors)
+
+        fired = {name: self._spikes(name) for name in {*ALWAYS_RECORDED, *spikes}}
+        counts = {name: len(fired[name][0]) for name in ALWAYS_RECORDED}
+        counts["oscillators"] = int(self.simulator.get("state_pool.all_oscillator_spikes")[0])
+        states, observations = self.map.memory.shape
+        chosen = self.map.parameters
+
+        def decoded(population: str, slot: int, cells: int) -> Array:
+            return decode(fired[population], slot, rows.first, (len(rows), cells), chosen.code_range)
+
+        priors = decoded("state_cells", timing.PRIOR_SLOT, states)
+        posteriors = decoded("state_cells", timing.POSTERIOR_SLOT, states)
+        predictions = decoded("prediction_cells", timing.POSTERIOR_SLOT, observations)
+        _, times = fired["state_cells"]
+        replays = int((times % timing.CYCLE_SECONDS < timing.SLOT_SECONDS).sum())
+        events = (replays + counts["action_cells"]) * self.shape["features"]
+        events += (counts["oscillators"] + counts["observation_cells"]) * states
+        events += int((priors > 0).sum()) * observations
+        steps = len(rows) * timing.SLOTS * chosen.steps_per_slot
+        return Activity(
+            priors,
+            fill_silence(predictions, rows.symbols),
+            posteriors,
+            spike_count=sum(counts.values()),
+            synaptic_events=events,
+            spikes={name: fired[name] for name in spikes},
+            voltages={name: self.simulator.get(f"{name}_voltage.v").reshape(steps, -1) for name in voltages},
+        )
+
+    def weights(self) -> dict[str, Array]:
+        states, observations = self.map.memory.shape
+        read = self.simulator.get
+        weights = {
+            "psi": read("psi.psi").reshape(self.shape["actions"], -1)[: len(self.map.psi)],
+            "memory": read("memory_in.count").reshape(states, -1)[:, :observations],
+        }
+        for pathway in ("theta", "theta_back"):
+            if f"{pathway}.theta" in self.simulator:
+                weights[pathway] = read(f"{pathway}.theta").reshape(-1, states).T
+        return weights
+
+    def snapshot(self) -> dict[str, Array]:
+        return {name: self.simulator.get(name) for name in self.simulator.state_names}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        self.simulator.set(snapshot)
+
+    def close(self) -> None:
+        self.simulator.close()

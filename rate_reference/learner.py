@@ -1,0 +1,159 @@
+"""The whole POCML, a transition at a time. It holds Q and V as their phases, Θ = WQ and Ψ = WV."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+
+from rate_reference import memory, rules
+from rate_reference.features import Array, bind, noise_floor, normalise, phasors, read_out, superpose
+from rate_reference.gradient import expected_arrival
+
+
+@dataclass
+class Plasticity:
+    """A rule from `rules`, its parameters, and its own variables, each shaped like the weights."""
+
+    update: Callable[[SimpleNamespace], None]
+    parameters: dict[str, float] = field(default_factory=dict)
+    variables: dict[str, Array] = field(default_factory=dict)
+    every_cycle: bool = False  # run at silent cells too
+
+    def apply(self, name: str, weights: Array, rows: Array, s: SimpleNamespace) -> None:
+        arrays = {name: weights, **self.variables}
+        vars(s).update(self.parameters, **{key: values[rows] for key, values in arrays.items()})
+        self.update(s)
+        for key, values in arrays.items():
+            if key != name or s.rate > 0:
+                values[rows] = getattr(s, key)
+
+
+class Rates(NamedTuple):
+    theta: float = 0.0
+    psi: float = 0.0
+    memory: float = 0.0
+    third_factor: float = 1.0
+
+
+@dataclass
+class Learner:
+    """`theta`, `psi` and `counts` have a row per state or action, and are changed in place.
+
+    With `theta_back`, the read-out has weights of its own, which learn by `back_rule`.
+    """
+
+    theta: Array
+    psi: Array
+    counts: Array
+    depression: float = 1.0  # λ
+    floor: float = 3.5
+    leak: float = 0.001
+    pseudo_count: float = 0.01
+    theta_rule: Plasticity = field(default_factory=lambda: Plasticity(rules.paper_theta))
+    psi_rule: Plasticity = field(default_factory=lambda: Plasticity(rules.paper_psi))
+    memory_rule: Plasticity = field(default_factory=lambda: Plasticity(rules.counts))
+    theta_back: Array | None = None
+    back_rule: Plasticity = field(default_factory=lambda: Plasticity(rules.paper_theta))
+    in_use: Array | None = None  # states outside this mask take no part
+
+    def __post_init__(self) -> None:
+        self.belief = np.zeros(len(self.theta))
+        self.visits = self.counts.sum(axis=1)
+        self.mask = np.ones(len(self.theta)) if self.in_use is None else self.in_use.astype(float)
+        self.leak_per_state = self.leak / max(self.mask.sum(), 1)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Recompute the features, after the phases were changed from outside."""
+        self.states, self.actions = phasors(self.theta), phasors(self.psi)
+        self.readers = self.states if self.theta_back is None else phasors(self.theta_back)
+
+    def step(
+        self,
+        action: int,
+        seen: int,
+        *,
+        teacher: int = -1,
+        starting: bool = False,
+        symbols: int | None = None,
+        rates: Rates = Rates(),  # noqa: B008 (immutable)
+    ) -> tuple[Array, Array, Array]:
+        """Move, predict, observe and learn. Return the prior, the prediction and the posterior.
+
+        An action, observation or teacher of -1 is absent. A teacher clamps the posterior.
+        """
+        symbols = symbols or self.counts.shape[1]
+        prior, bound = np.zeros(len(self.theta)), None
+        if action >= 0 and self.belief.any():
+            bound = bind(superpose(self.states, self.belief), self.actions[action])
+            prior = read_out(self.readers, bound, noise_floor(self.belief, len(bound), self.floor))
+            if self.in_use is not None:
+                prior = normalise(prior * self.mask)
+        prediction = memory.predict_observation(self.counts, self.visits, prior, symbols, self.pseudo_count)
+        posterior = self._posterior(prior, seen, teacher, starting, symbols)
+        if rates.theta or rates.psi or rates.memory:
+            every_cycle = self.theta_rule.every_cycle or self.memory_rule.every_cycle
+            cells = np.arange(len(prior)) if every_cycle else np.flatnonzero(prior + posterior)
+            s = SimpleNamespace(
+                prior=prior[cells, None], posterior=posterior[cells, None], third_factor=rates.third_factor
+            )
+            if bound is not None and (rates.theta or rates.psi):
+                self._learn_map(cells, s, action, bound, rates)
+            self._count(cells, s, seen, rates.memory)
+        self.belief = posterior
+        return prior, prediction, posterior
+
+    def _posterior(self, prior: Array, seen: int, teacher: int, starting: bool, symbols: int) -> Array:
+        if teacher >= 0:
+            return (np.arange(len(prior)) == teacher) * self.mask
+        if seen < 0:
+            return normalise(
+                self.mask * (self.visits + self.pseudo_count if starting else prior + self.leak_per_state)
+            )
+        if starting:
+            return normalise(self.mask * memory.infer_state(self.counts, seen, symbols, self.pseudo_count))
+        evidence = memory.likelihood(self.counts, self.visits, seen, symbols, self.pseudo_count)
+        return memory.bayes(prior, self.mask * evidence, self.leak_per_state)
+
+    def _learn_map(
+        self, cells: Array, activity: SimpleNamespace, action: int, bound: Array, rates: Rates
+    ) -> None:
+        held = np.flatnonzero(self.belief)
+        moved = self.theta[held] + self.psi[action]
+        amplitude = np.abs(bound)
+        oscillators = {
+            "spike_phase": np.angle(bound),
+            # A rate has no spikes, so `fired` is the chance that the oscillator would fire.
+            "fired": np.minimum(amplitude / min(1, 1.8 * np.sqrt(self.belief @ self.belief)), 1),
+            "expected_phase": self.belief[held] @ moved,
+            "third_factor": rates.third_factor,
+        }
+        shared = vars(activity) | oscillators | {"rate": rates.theta, "depression": self.depression}
+        shared["gain"] = activity.posterior - self.depression * activity.prior
+        if len(held) > 1:
+            kernel = (self.readers[cells].conj() @ bind(self.states[held], self.actions[action]).T).real
+            shared["expected_phase"] = expected_arrival(kernel, self.belief[held], moved)
+
+        pathways = [(self.theta, self.states, self.theta_rule)]
+        if self.theta_back is not None:
+            pathways.append((self.theta_back, self.readers, self.back_rule))
+        for phases, features, rule in pathways:
+            s = SimpleNamespace(
+                **shared, feedback=shared["gain"] * (phases[cells] - shared["expected_phase"])
+            )
+            rule.apply("theta", phases, cells, s)
+            features[cells] = phasors(phases[cells])
+
+        if rates.psi:
+            moves = np.arange(len(self.psi)) if self.psi_rule.every_cycle else np.array([action])
+            active = (moves == action)[:, None].astype(float)
+            s = SimpleNamespace(**oscillators, rate=rates.psi, active=active, feedback=s.feedback.sum(axis=0))
+            self.psi_rule.apply("psi", self.psi, moves, s)
+            self.actions[moves] = phasors(self.psi[moves])
+
+    def _count(self, cells: Array, s: SimpleNamespace, seen: int, rate: float) -> None:
+        s.rate, s.observed = rate, (np.arange(self.counts.shape[1]) == seen).astype(float)
+        self.memory_rule.apply("count", self.counts, cells, s)
+        self.visits[cells] = self.counts[cells].sum(axis=1)

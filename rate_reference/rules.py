@@ -1,0 +1,68 @@
+"""Learning rules on arrays. Each changes, in place, the synapses of the cells that take part in a transition.
+
+`s` holds those synapses' weights, the rule's own variables and parameters, and what the two cells carry,
+all shaped to broadcast: a row per state cell or action, and a column per feature or observation.
+A rule for Θ may set `s.feedback`, which is summed over its rows and handed to the rule for Ψ.
+"""
+
+from types import SimpleNamespace as Synapses
+
+import numpy as np
+
+
+def paper_theta(s: Synapses) -> None:
+    """Eq 33."""
+    s.theta += s.rate * s.gain * (s.expected_phase - s.theta)
+
+
+def paper_psi(s: Synapses) -> None:
+    """Eq 34."""
+    s.psi += s.rate * s.feedback
+
+
+def hebbian(s: Synapses) -> None:
+    """Eq 33 without its depression, which is the CML's Eq 3."""
+    s.feedback = s.posterior * (s.theta - s.expected_phase)
+    s.theta -= s.rate * s.feedback
+
+
+def phase_stdp(s: Synapses) -> None:
+    """Move Θ towards the phase at which the oscillator fired, if that is within a window."""
+    lag = s.spike_phase - s.theta
+    pull = s.gain * s.fired * np.sin(lag) * np.exp((np.cos(lag) - 1) / s.window**2)
+    s.feedback = -pull
+    s.theta += s.rate * pull
+
+
+def eligibility_theta(s: Synapses) -> None:
+    """Eq 33, held in a fading trace until the third factor comes."""
+    s.tag *= np.exp(-1 / s.trace_steps)
+    s.trace *= np.exp(-1 / s.trace_steps)
+    s.tag += np.abs(s.gain)
+    s.trace += s.gain * (s.expected_phase - s.theta)
+    s.theta += s.rate * s.third_factor * s.trace / np.maximum(s.tag, 1)
+    s.tag *= 1 - s.third_factor
+    s.trace *= 1 - s.third_factor
+
+
+def eligibility_psi(s: Synapses) -> None:
+    """Eq 34, held in a fading trace until the third factor comes."""
+    s.trace = s.trace * np.exp(-1 / s.trace_steps) + s.active * s.feedback
+    s.psi += s.rate * s.third_factor * s.trace
+    s.trace *= 1 - s.third_factor
+
+
+def counts(s: Synapses) -> None:
+    """Eq 22."""
+    s.count += s.rate * s.posterior * s.observed
+
+
+def forgetting(s: Synapses) -> None:
+    """Eq 22, where each visit to a state wears away a share of its counts."""
+    s.count += s.rate * s.posterior * (s.observed - s.forgetting * s.count)
+
+
+def bounded(s: Synapses) -> None:
+    """Eq 22 between 0 and a ceiling, where what is not seen is depressed."""
+    change = s.rate * s.posterior * (s.observed - s.decrement * (1 - s.observed))
+    s.count = np.clip(s.count + change, 0, s.ceiling)
