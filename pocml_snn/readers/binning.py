@@ -1,6 +1,6 @@
 """From positions over time to a walk on a grid of bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,15 @@ class Track:
     bins: tuple[int, int]
     report: dict[str, int]
     unit: str | None = None
+
+    def split(self) -> tuple["Track", "Track"]:
+        """Cut the track where `Walk.split` cuts its walk. Both parts keep the whole track's report."""
+        first, last = self.walk.split()
+        cut = len(first)
+        return (
+            replace(self, walk=first, times=self.times[:cut], positions=self.positions[:cut]),
+            replace(self, walk=last, times=self.times[cut:], positions=self.positions[cut:]),
+        )
 
     def describe(self) -> str:
         """Return the report as one line."""

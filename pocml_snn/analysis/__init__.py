@@ -1,0 +1,19 @@
+"""Sessions of spikes, and the analyses of place and phase. Each returns data, which `plots` can draw."""
+
+from pocml_snn.analysis.phases import PhaseMaps, ThetaLocking, phase_maps, theta_locking
+from pocml_snn.analysis.places import RateMaps, Remapping, rate_maps, remapping, spatial_information
+from pocml_snn.analysis.session import Session, record_session
+
+__all__ = [
+    "PhaseMaps",
+    "RateMaps",
+    "Remapping",
+    "Session",
+    "ThetaLocking",
+    "phase_maps",
+    "rate_maps",
+    "record_session",
+    "remapping",
+    "spatial_information",
+    "theta_locking",
+]

@@ -1,0 +1,136 @@
+"""Firing over space: rate maps, spatial information and remapping."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pocml_snn import timing
+from pocml_snn.analysis.session import Session
+from pocml_snn.arrays import Array
+from pocml_snn.errors import InputError, unknown_name
+
+SLOTS = {
+    "belief": timing.BELIEF_SLOT,
+    "phase": timing.PHASE_SLOT,
+    "prior": timing.PRIOR_SLOT,
+    "posterior": timing.POSTERIOR_SLOT,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class RateMaps:
+    """`rates[cell, place]` is in hertz, and NaN at a place never visited.
+
+    `occupancy` is the seconds of model time at each place. `positions` has each place's (x, y), if known.
+    """
+
+    rates: Array
+    occupancy: Array
+    cell_labels: tuple[str, ...]
+    place_labels: tuple[str, ...]
+    positions: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Remapping:
+    """Two environments compared, over the cells in both and the places visited in both.
+
+    Per cell, `spatial_correlation` is Pearson's r between its two maps, and `rate_overlap` its lower
+    mean rate over its higher. Per place, `population_correlation` is r between the two vectors of
+    rates. Each is NaN where it is undefined, as for a silent cell.
+    """
+
+    spatial_correlation: Array
+    rate_overlap: Array
+    population_correlation: Array
+    cell_labels: tuple[str, ...]
+    place_labels: tuple[str, ...]
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """Divide, with NaN where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def places_of(session: Session) -> Array:
+    """Return the true state on each row."""
+    if session.walk.states is None:
+        raise InputError("this session's walk has no states, so where the spikes fell is not known")
+    return session.walk.states
+
+
+def sum_by_place(session: Session, population: str, weights: Array | None = None) -> Array:
+    """Return the sum of `weights` over the spikes of each cell at each place."""
+    cells, times = session.spikes_of(population)
+    shape = len(session.cell_labels[population]), len(session.walk.state_labels)
+    places = places_of(session)[(times // timing.CYCLE_SECONDS).astype(int)]
+    return np.bincount(np.ravel_multi_index((cells, places), shape), weights, shape[0] * shape[1]).reshape(
+        shape
+    )
+
+
+def rate_maps(session: Session, population: str = "state_cells", *, slot: str | None = None) -> RateMaps:
+    """Return each cell's spikes at each place, over the time spent there. Nothing is smoothed.
+
+    A place is a true state of the walk. `slot` keeps the spikes of one quarter of the theta cycle:
+    "belief" (which replays the place just left), "phase", "prior" or "posterior".
+    """
+    if slot is not None and slot not in SLOTS:
+        raise unknown_name("slot", slot, SLOTS)
+    _, times = session.spikes_of(population)
+    kept = None if slot is None else times // timing.SLOT_SECONDS % timing.SLOTS == SLOTS[slot]
+    labels = session.walk.state_labels
+    occupancy = np.bincount(places_of(session), minlength=len(labels)) * timing.CYCLE_SECONDS
+    rates = ratio(sum_by_place(session, population, kept), occupancy)
+    return RateMaps(rates, occupancy, session.cell_labels[population], labels, session.place_positions)
+
+
+def _mean_rates(rates: Array, occupancy: Array) -> Array:
+    return np.nan_to_num(rates) @ occupancy / occupancy.sum()
+
+
+def spatial_information(maps: RateMaps) -> Array:
+    """Return each cell's Skaggs information in bits per spike, and NaN for a silent cell.
+
+    It is Σ p (r / r̄) log₂(r / r̄) over places, with no correction for the upward bias of few spikes.
+    """
+    rates = np.nan_to_num(maps.rates)
+    relative = ratio(rates, _mean_rates(rates, maps.occupancy)[:, None])
+    return (relative * np.log2(np.where(relative > 0, relative, 1))) @ maps.occupancy / maps.occupancy.sum()
+
+
+def _correlations(first: Array, second: Array) -> Array:
+    """Pearson's r between matching rows."""
+    varied = (np.ptp(first, axis=1) > 0) & (np.ptp(second, axis=1) > 0)
+    first, second = (rows - rows.mean(axis=1, keepdims=True) for rows in (first, second))
+    scale = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return np.clip(ratio((first * second).sum(axis=1), scale * varied), -1, 1)
+
+
+def _visited(maps: RateMaps) -> dict[str, int]:
+    return {label: place for place, label in enumerate(maps.place_labels) if maps.occupancy[place] > 0}
+
+
+def remapping(first: RateMaps, second: RateMaps) -> Remapping:
+    """Compare one population's rate maps in two environments. Cells and places are matched by label."""
+    cell_numbers = [{label: cell for cell, label in enumerate(maps.cell_labels)} for maps in (first, second)]
+    place_numbers = [_visited(first), _visited(second)]
+    cells = tuple(label for label in cell_numbers[0] if label in cell_numbers[1])
+    places = tuple(label for label in place_numbers[0] if label in place_numbers[1])
+    if not cells or len(places) < 2:
+        raise InputError(
+            f"the two sets of maps share {len(cells)} cells and {len(places)} visited places, by label; "
+            "remapping needs a cell and two places"
+        )
+    rates, means = [], []
+    for maps, rows, columns in zip((first, second), cell_numbers, place_numbers, strict=True):
+        shared = [columns[label] for label in places]
+        rates.append(maps.rates[np.ix_([rows[label] for label in cells], shared)])
+        means.append(_mean_rates(rates[-1], maps.occupancy[shared]))
+    return Remapping(
+        _correlations(rates[0], rates[1]),
+        ratio(np.min(means, axis=0), np.max(means, axis=0)),
+        _correlations(rates[0].T, rates[1].T),
+        cells,
+        places,
+    )
