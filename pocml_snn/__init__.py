@@ -6,8 +6,12 @@ The names in `__all__`, here and in the modules that `docs/api.md` lists, are pu
 from pocml_snn import rules
 from pocml_snn.agent import Agent
 from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.comparison import belief_tv, evaluate, lookup_accuracy, weight_correlation
 from pocml_snn.episode import Episode
 from pocml_snn.errors import InputError, SimulationError
+from pocml_snn.jobs.result import EngineResult, Result
+from pocml_snn.jobs.run import check, run
+from pocml_snn.maze import MazeRun, run_maze
 from pocml_snn.outcomes import Prediction, Training
 from pocml_snn.parameters import Parameters
 from pocml_snn.plasticity.rule import Rule
@@ -19,20 +23,30 @@ from pocml_snn.worlds.world import World
 __all__ = [
     "Agent",
     "CognitiveMap",
+    "EngineResult",
     "Episode",
     "InputError",
+    "MazeRun",
     "Parameters",
     "Prediction",
     "Record",
     "Recording",
+    "Result",
     "Rule",
     "SimulationError",
     "Training",
     "Walk",
     "World",
+    "belief_tv",
+    "check",
+    "evaluate",
     "grid",
+    "lookup_accuracy",
     "rules",
+    "run",
+    "run_maze",
     "tree",
     "two_tunnel_maze",
     "walled_grid",
+    "weight_correlation",
 ]

@@ -25,8 +25,8 @@ class Plasticity:
         arrays = {name: weights, **self.variables}
         vars(s).update(self.parameters, **{key: values[rows] for key, values in arrays.items()})
         self.update(s)
-        for key, values in arrays.items():
-            if key != name or s.rate > 0:
+        if s.rate > 0:  # a frozen pathway keeps its weights and its own variables
+            for key, values in arrays.items():
                 values[rows] = getattr(s, key)
 
 

@@ -1,6 +1,7 @@
 """The per-user store of compiled networks: locked between processes, checked, and bounded in size."""
 
 import hashlib
+import logging
 import os
 import shlex
 import shutil
@@ -116,6 +117,9 @@ def compiled(blueprint: Blueprint, compiler: str) -> Iterator[tuple[Path, float]
     with _lock(entry):
         intact = _is_intact(entry)
         if not intact:
+            logging.getLogger("pocml_snn").info(
+                "Compiling the network. Later runs of this shape reuse the build."
+            )
             _build(blueprint, compiler, entry)
             evict(folder, bound, keep=entry)
         os.utime(entry)

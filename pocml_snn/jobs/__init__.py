@@ -1,0 +1,1 @@
+"""The job behind `pocml run`: from options, through both engines, to results."""

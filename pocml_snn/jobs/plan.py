@@ -1,0 +1,194 @@
+"""Reads or generates a run's inputs, and chooses the defaults that suit them."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pocml_snn import readers
+from pocml_snn.arrays import stream
+from pocml_snn.cognitive_map import CognitiveMap, labels_met
+from pocml_snn.errors import InputError
+from pocml_snn.jobs.options import Options
+from pocml_snn.maze import require_maze_map
+from pocml_snn.worlds.builtin import grid, tree, two_tunnel_maze
+from pocml_snn.worlds.walk import Walk, draw_symbols, translate
+from pocml_snn.worlds.world import World
+
+TEST_STEPS, MAZE_EXPLORATION, MOST_EPOCHS = 1000, 500, 50
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    protocol: str
+    start: CognitiveMap
+    train: Walk
+    test: Walk
+    epochs: int
+    world: World | None
+    track: Any = None
+    exploration: Walk | None = None  # of the maze, with a fresh memory, after training on the open grid
+    follows_maze_policy: bool = False
+    recorded: bool = False  # the walk came from a file
+    test_track: Any = None  # the part of the track that is held out
+
+
+def suited_steps(states: int) -> int:
+    """The transitions that a grounded map of this many states needs."""
+    return max(4000, 200 * states)
+
+
+def _subseed(seed: int, purpose: str) -> int:
+    return int(stream(seed, purpose).integers(2**62))
+
+
+def _world(options: Options) -> World | None:
+    if options.world is not None:
+        columns = None if options.walk else options.columns
+        known = isinstance(options.world, World)
+        return options.world if known else readers.read_world(options.world, columns=columns)
+    if options.task == "tree":
+        return tree(options.size or 3, actions=options.tree_actions or "shared")
+    if options.task == "maze":
+        return two_tunnel_maze()
+    return (
+        grid(options.size or 3) if options.task or (options.walk is None and options.track is None) else None
+    )
+
+
+def _walk(source: Any, options: Options, world: World | None) -> Walk:
+    if isinstance(source, Walk):
+        return source
+    columns = None if options.track else options.columns
+    return readers.read_walk(source, columns=columns, world=world if options.walk else None)
+
+
+def _track(options: Options) -> Any:
+    if options.track is None or isinstance(options.track, readers.Track):
+        return options.track
+    names = ("bins", "columns", "body_part", "likelihood", "extent")
+    return readers.read_track(options.track, **{name: getattr(options, name) for name in names})
+
+
+def _with_states(walk: Walk) -> Walk:
+    """Where a walk names no states, each observation is one."""
+    known = walk.states is not None
+    return walk if known else replace(walk, states=walk.observations, state_labels=walk.observation_labels)
+
+
+def _relabelled(walks: list[Walk], symbols: int, seed: int) -> list[Walk]:
+    known = list(dict.fromkeys(label for walk in walks for label in walk.observation_labels))
+    drawn, labels = draw_symbols(len(known), symbols, seed)
+    return [
+        replace(
+            w,
+            observations=drawn[translate(w.observations, w.observation_labels, known)],
+            observation_labels=labels,
+        )
+        for w in walks
+    ]
+
+
+def _starting_map(options: Options, protocol: str, source: World | Walk, train: Walk) -> CognitiveMap:
+    if options.map is None:
+        if protocol == "unsupervised":
+            return CognitiveMap.unaided(train, options.parameters, options.seed)
+        return CognitiveMap.blank(source, options.parameters, options.seed)
+    saved = options.map if isinstance(options.map, CognitiveMap) else CognitiveMap.load(options.map)
+    if (saved.protocol == "unsupervised") != (protocol == "unsupervised"):
+        raise InputError(
+            f"this map was learned {saved.protocol}, so its states do not fit the {protocol} protocol"
+        )
+    saved = replace(saved.with_parameters(options.parameters), seed=options.seed)
+    return saved.with_empty_memory() if protocol == "transfer" else saved
+
+
+def _require_fit(plan: Plan) -> None:
+    """Refuse now what would otherwise fail, or mean nothing, after the training."""
+    for name, walk in (("training walk", plan.train), ("test walk", plan.test)):
+        if not walk.transitions:
+            raise InputError(f"the {name} has no moves; the walk is too short, or its episodes are")
+    if plan.follows_maze_policy:
+        require_maze_map(plan.start.state_labels)
+    counted = plan.exploration or plan.train
+    known = {
+        "action": set(plan.start.action_labels),
+        "observation": {
+            *plan.start.observation_labels,
+            *labels_met(counted.observations, counted.observation_labels),
+        },
+        "state": set(plan.start.state_labels),
+    }
+    if plan.protocol != "grounded":
+        del known["observation" if plan.protocol == "transfer" else "state"]
+    for kind, labels in known.items():
+        met = labels_met(getattr(plan.test, f"{kind}s"), getattr(plan.test, f"{kind}_labels"))
+        unseen = [label for label in met if label not in labels]
+        if len(unseen) == len(met):
+            raise InputError(
+                f"the map and the test walk share no {kind}: the map has no {unseen[0]!r}, for one"
+            )
+        if unseen:
+            some = ", ".join(map(repr, unseen[:3])) + (", ..." if len(unseen) > 3 else "")
+            warnings.warn(
+                f"the test walk has {len(unseen)} {kind}(s) that training never met ({some}); "
+                "their rows are scored like any other, though the map cannot know them",
+                readers.InputWarning,
+                stacklevel=2,
+            )
+
+
+def _recorded_plan(options: Options, world: World | None) -> Plan:
+    track = _track(options)
+    walk = track.walk if track else _walk(options.walk, options, world)
+    protocol = options.protocol or ("unsupervised" if walk.states is None else "grounded")
+    walks = (
+        list(walk.split()) if options.test_walk is None else [walk, _walk(options.test_walk, options, world)]
+    )
+    if protocol == "grounded" and walk.states is None:
+        walks = [_with_states(part.without_states()) for part in walks]
+    elif protocol != "unsupervised" and any(part.states is None for part in walks):
+        raise InputError(
+            f"the {protocol} protocol is told each episode's first state, so the walks need a state column"
+        )
+    train, test = _relabelled(walks, options.symbols, options.seed) if options.symbols else walks
+    if not train.transitions:
+        raise InputError("the training walk has no moves; the walk is too short, or its episodes are")
+    start = _starting_map(options, protocol, train, train)
+    passes = min(math.ceil(suited_steps(len(start.theta)) / train.transitions), MOST_EPOCHS)
+    epochs = options.epochs or (passes if protocol == "grounded" else 1)
+    held_out = replace(track.split()[1], walk=test) if track and options.test_walk is None else None
+    world = track.world if track else world
+    return Plan(protocol, start, train, test, epochs, world, track, recorded=True, test_track=held_out)
+
+
+def _generated_plan(options: Options, world: World) -> Plan:
+    protocol, seed = options.protocol or "grounded", options.seed
+    maze = options.task == "maze" and protocol != "unsupervised"
+    # As in the paper, a built-in world met in transfer shows novel observations.
+    novel = protocol == "transfer" and options.world is None and not maze and options.test_walk is None
+    if symbols := options.symbols or (len(world.state_labels) if novel else None):
+        world = world.relabelled(symbols, seed)
+    taught = grid(3) if maze and protocol == "grounded" else world
+    steps = MAZE_EXPLORATION if maze and protocol == "transfer" else suited_steps(len(taught.state_labels))
+    if options.map is None and protocol == "grounded":
+        CognitiveMap.blank(taught, options.parameters)  # refuses a network too large, before the walk is made
+    train = taught.walk(options.steps or steps, seed)
+    if options.test_walk is None:
+        test = world.walk(options.test_steps or TEST_STEPS, _subseed(seed, "test walk"))
+    else:
+        test = _walk(options.test_walk, options, world)
+        test = test if protocol == "unsupervised" else _with_states(test)
+    exploration = None if taught is world else world.walk(MAZE_EXPLORATION, _subseed(seed, "exploration"))
+    start = _starting_map(options, protocol, taught, train)
+    return Plan(protocol, start, train, test, options.epochs or 1, world, None, exploration, maze)
+
+
+def make_plan(options: Options) -> Plan:
+    world = _world(options)
+    if world is not None and options.walk is None:
+        plan = _generated_plan(options, world)
+    else:
+        plan = _recorded_plan(options, world)
+    _require_fit(plan)
+    return plan

@@ -1,0 +1,87 @@
+"""Plots of learning, of the map learned, and of beliefs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from pocml_snn.arrays import Array
+from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.outcomes import Training
+from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, new_axes
+
+MOST_LABELS = 32
+
+
+def learning_curves(trainings: Mapping[str, Training], ax: Axes | None = None) -> Axes:
+    """Plot the probability given to each observation before it was learned, a curve per named `Training`.
+
+    Each point is a mean over a bin of transitions. Bins widen along the logarithmic axis.
+    """
+    ax = new_axes(ax)
+    lines = []
+    for name, training in trainings.items():
+        edges = np.unique([0, *np.geomspace(min(10, training.transitions), training.transitions, 30).round()])
+        edges = edges.astype(int)
+        means = [
+            training.probability[first:stop].mean() for first, stop in zip(edges, edges[1:], strict=False)
+        ]
+        dashes = "--" if name == "rate" else "-"
+        lines += ax.plot(edges[1:], means, dashes, color=COLOURS.get(name), linewidth=1.8)
+    ax.set(xscale="log", ylim=(0, 1.03), xlabel="transitions", ylabel="p(next observation)")
+    ax.legend(lines, [literal(name) for name in trainings], frameon=False, loc="lower right")
+    return ax
+
+
+def learned_map(cognitive_map: CognitiveMap, ax: Axes | None = None) -> Axes:
+    """Plot the states on their first two principal components, with an arrow s → s + v for each move seen."""
+    ax = new_axes(ax)
+    shown = np.flatnonzero(cognitive_map.memory.sum(axis=1) * cognitive_map.extras.get("in_use", 1) > 0.5)
+    shown = shown if len(shown) else np.arange(len(cognitive_map.theta))
+    states = cognitive_map.q[shown] - cognitive_map.q[shown].mean(axis=0)
+    _, spread, components = np.linalg.svd(states, full_matrices=False)
+    plane = np.pad(components[:2], ((0, 2 - len(components[:2])), (0, 0))).T
+    # The sign of a component is arbitrary; fixing it lets two engines' maps be compared.
+    plane *= np.where((np.arange(len(shown)) @ states @ plane) < 0, -1, 1)
+    points, steps = states @ plane, cognitive_map.v @ plane
+    handles = []
+    for action, step in enumerate(steps):
+        origins = points[cognitive_map.moves[shown, action] > 0]
+        colour = OTHER_COLOURS[action] if len(steps) <= len(OTHER_COLOURS) else "0.6"
+        arrows = np.broadcast_to(step, origins.shape)
+        ax.quiver(*origins.T, *arrows.T, color=colour, angles="xy", scale_units="xy", scale=1, width=0.005)
+        ax.update_datalim(origins + arrows)
+        handles += ax.plot([], [], color=colour)
+    few = len(shown) <= MOST_LABELS
+    ax.scatter(*points.T, s=30 if few else 6, color="0.15", zorder=3)
+    for state, point in zip(shown, points, strict=True) if few else ():
+        label = literal(cognitive_map.state_labels[state])
+        ax.annotate(label, point, xytext=(5, 5), textcoords="offset points", fontsize=8)
+    if len(steps) <= len(OTHER_COLOURS):
+        names = [literal(label, 10) for label in cognitive_map.action_labels]
+        ax.legend(handles, names, frameon=False, fontsize=7, ncols=4, loc="upper center", handlelength=1)
+    shares = np.pad(spread**2 / max((spread**2).sum(), 1e-300), (0, 2))
+    ax.set(xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})")
+    ax.margins(0.15)
+    ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def belief_heatmap(
+    beliefs: Array, labels: Sequence[str], true_states: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Plot beliefs, a row per step, as a heatmap. A dot marks each of `true_states`, which index `labels`."""
+    ax = new_axes(ax)
+    image = ax.imshow(
+        np.transpose(beliefs), vmin=0, vmax=1, cmap="Blues", aspect="auto", interpolation="none"
+    )
+    if true_states is not None:
+        steps = np.flatnonzero(np.asarray(true_states) >= 0)
+        ax.plot(steps, np.asarray(true_states)[steps], ".", color="#E69F00", markersize=4)
+    if len(labels) <= MOST_LABELS:
+        ax.set_yticks(range(len(labels)), [literal(label) for label in labels], fontsize=7)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="step", ylabel="state")
+    ax.figure.colorbar(image, ax=ax, label="belief")
+    return ax

@@ -1,0 +1,84 @@
+"""Rasters, and the phase shift by which an action is bound."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from pocml_snn import timing
+from pocml_snn.arrays import Array
+from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.errors import InputError, unknown_name
+from pocml_snn.plots.style import COLOURS, literal, new_axes
+from pocml_snn.recording import Recording, population_sizes
+
+BANDS = {  # height, colour and name, from the bottom up
+    "observation_cells": (1, "#009E73", "observation"),
+    "action_cells": (0.6, "#CC79A7", "action"),
+    "oscillators": (4, "0.15", "oscillators"),
+    "state_cells": (1.2, COLOURS["spiking"], "state"),
+    "prediction_cells": (1, COLOURS["rate"], "prediction"),
+}
+
+
+def _phase_slot_times(recording: Recording, features: int, row: int) -> Array:
+    """When each oscillator fired in a row's phase slot, as a share of the slot; NaN if it did not."""
+    if "oscillators" not in recording.spikes:
+        raise InputError('this recording lacks the spikes of "oscillators"')
+    cells, times = recording.spikes["oscillators"]
+    slots = times / timing.SLOT_SECONDS - (row * timing.SLOTS + timing.PHASE_SLOT)
+    inside = (slots >= 0) & (slots < 1)
+    shares = np.full(features, np.nan)
+    shares[cells[inside]] = slots[inside]
+    return shares
+
+
+def raster(
+    recording: Recording, cognitive_map: CognitiveMap, rows: range = range(1, 5), ax: Axes | None = None
+) -> Axes:
+    """Plot every recorded population over consecutive rows, a theta cycle each.
+
+    Oscillators are sorted by their spike in the first row, so that place shows as a line whenever it returns.
+    """
+    ax = new_axes(ax)
+    sizes, base, ticks = population_sizes(cognitive_map), 0.0, {}
+    begin, end = rows.start * timing.CYCLE_SECONDS, rows.stop * timing.CYCLE_SECONDS
+    for population in (name for name in BANDS if name in recording.spikes):
+        (height, colour, name), (cells, times) = BANDS[population], recording.spikes[population]
+        inside = (times >= begin) & (times < end)
+        places = np.arange(sizes[population])
+        if population == "oscillators":
+            places = np.argsort(np.argsort(_phase_slot_times(recording, len(places), rows.start)))
+        heights = base + height * (places[cells[inside]] + 0.5) / len(places)
+        marker, size = (".", 1.5) if population == "oscillators" else ("|", 6)
+        ax.plot(
+            1000 * times[inside], heights, marker, color=colour, markersize=size, markeredgewidth=size / 4
+        )
+        ticks[base + height / 2] = name
+        base += height + 0.3
+        ax.axhline(base - 0.15, color="0.85", linewidth=0.5)
+    for row in rows:
+        ax.axvline(1000 * row * timing.CYCLE_SECONDS, color="0.6", linewidth=0.6)
+    ax.set_yticks(list(ticks), list(ticks.values()))
+    ax.set(xlim=(1000 * begin, 1000 * end), ylim=(-0.2, base), xlabel="time (ms)")
+    return ax
+
+
+def binding(
+    recording: Recording, cognitive_map: CognitiveMap, row: int, action: str, ax: Axes | None = None
+) -> Axes:
+    """Plot how much earlier each oscillator fired in `row` than in the row before, against its Ψ of `action`.
+
+    Binding is phase addition, so the points lie on the diagonal if `action` is the move that led to `row`.
+    """
+    if action not in cognitive_map.action_labels:
+        raise unknown_name("action", action, cognitive_map.action_labels)
+    ax = new_axes(ax)
+    psi = cognitive_map.psi[cognitive_map.action_labels.index(action)]
+    before, after = (_phase_slot_times(recording, len(psi), number) for number in (row - 1, row))
+    advance = 2 * np.pi * (before - after)
+    wrapped = [(phase + np.pi) % (2 * np.pi) - np.pi for phase in (psi, advance)]
+    ax.plot([-np.pi, np.pi], [-np.pi, np.pi], color="0.7", linewidth=0.8)
+    ax.plot(*wrapped, ".", color="0.15", markersize=2)
+    for set_ticks in (ax.set_xticks, ax.set_yticks):
+        set_ticks([-np.pi, 0, np.pi], ["−π", "0", "π"])
+    ax.set(xlabel=f"synaptic phase Ψ of “{literal(action)}”", ylabel="advance of the spike's phase")
+    return ax

@@ -1,0 +1,40 @@
+"""The look that all figures share."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+COLOURS = {"rate": "#0072B2", "spiking": "#D55E00"}
+OTHER_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+
+
+def literal(text: object, longest: int = 24) -> str:
+    """Return a user's label in the form that Matplotlib draws as it is, and not as mathematics."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    shown = shown if len(shown) <= longest else shown[: longest - 1] + "…"
+    return shown.replace("$", r"\$")
+
+
+def tidy(ax: Axes) -> Axes:
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def new_axes(ax: Axes | None = None) -> Axes:
+    """Return `ax`, or the axes of a new pyplot figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(layout="constrained").add_subplot()
+    return tidy(ax)
+
+
+def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (3.6, 2.8), **options: Any) -> Any:
+    """Return a figure and its 2-D array of axes, each of `size` inches. No pyplot state is touched."""
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False, **options)
+    for ax in axes.flat:
+        tidy(ax)
+    return figure, axes
