@@ -20,3 +20,15 @@ def learn(q: Array, v: Array, state: int, action: int, reached: int, eta_q: floa
     q[reached] += eta_q * error
     v[action] -= eta_v * error
     return float(np.linalg.norm(error))
+
+
+def similarities(q: Array, v: Array, state: int, goal: int) -> Array:
+    """The cosine between each action and goal − current."""
+    wanted = q[goal] - q[state]
+    lengths = np.linalg.norm(v, axis=1) * np.linalg.norm(wanted)
+    return np.divide(v @ wanted, lengths, out=np.zeros(len(v)), where=lengths > 0)
+
+
+def choose(q: Array, v: Array, state: int, goal: int, offered: Array) -> int:
+    """The action most similar to goal − current, among the indices in `offered`."""
+    return int(offered[similarities(q, v[offered], state, goal).argmax()])

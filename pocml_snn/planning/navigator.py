@@ -1,0 +1,81 @@
+"""Finding a goal from an unknown start: the engine's belief, and a planner that looks ahead."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+
+import numpy as np
+
+from pocml_snn.agent import Agent
+from pocml_snn.arrays import NONE, Array, stream
+from pocml_snn.episode import Episode
+from pocml_snn.fields import as_number
+from pocml_snn.planning.lookahead import Model, Plan
+from pocml_snn.planning.matching import goal_states, require_fit
+from pocml_snn.planning.rate_engines import ExactFilter
+from pocml_snn.planning.route import Label, Route, Trial
+from pocml_snn.worlds.walk import translate
+from pocml_snn.worlds.world import World
+
+STEPS_PER_STATE = 10  # the default length of a trial that fails
+
+
+class Navigator:
+    """Takes an agent to goals in a world, without telling it where it starts.
+
+    The agent's engine supplies the belief and p(s′ | s, a); the look-ahead is NumPy in both engines. A map
+    that does not fit the world is refused. With `None` for the agent, the same planner runs on an exact
+    filter and the world's true moves, as a baseline.
+    """
+
+    def __init__(self, agent: Agent | None, world: World, *, seed: int = 0) -> None:
+        self._world, self._seed = world, seed
+        if agent is None:
+            self._agent, self._actions = None, world.action_labels
+            self._model = Model(world.transitions != NONE, self._true_next_states)
+        else:
+            require_fit(agent, world, seed)
+            # A copy, so that the model and the belief stay in step if the caller's agent goes on learning.
+            self._agent = Agent(agent.map, agent.engine, backend=agent.backend)
+            self._actions = agent.map.action_labels
+            self._model = Model(agent.map.moves > 0, agent.next_states)
+        self._goals: dict[int, Array] = {}
+
+    def _true_next_states(self, states: Array, actions: Array) -> Array:
+        table = self._world.transitions
+        return (table[states, actions, None] == np.arange(len(table))).astype(float)
+
+    def _goal_states(self, goal: int) -> Array:
+        if self._agent is None:
+            return np.arange(len(self._world.state_labels)) == goal
+        if goal not in self._goals:
+            self._goals[goal] = goal_states(self._agent, self._world, goal, self._seed)
+        return self._goals[goal]
+
+    def route(self, start: Label, goal: Label, *, max_steps: int | None = None) -> Route:
+        """Run one trial. It ends on arrival, or after `max_steps`: by default, ten for each of the world's states."""
+        return self.routes([(start, goal)], max_steps=max_steps)[0]
+
+    def routes(self, pairs: Iterable[tuple[Label, Label]], *, max_steps: int | None = None) -> list[Route]:
+        """Return `route` for each (start, goal), from one running network. Nothing carries over between them."""
+        limit = STEPS_PER_STATE * len(self._world.state_labels) if max_steps is None else max_steps
+        limit = as_number("max_steps", limit, 1, 1e9, whole=True)
+        trials = [Trial(self._world, start, goal) for start, goal in pairs]
+        with self._agent.episode() if self._agent else nullcontext(ExactFilter(self._world)) as tracker:
+            return [self._run(trial, tracker, limit) for trial in trials]
+
+    def _run(self, trial: Trial, tracker: Episode | ExactFilter, limit: int) -> Route:
+        labels = self._world.action_labels
+        plan = Plan(self._model, self._goal_states(trial.goal), stream(self._seed, "wandering"))
+        beliefs = [tracker.start(trial.observation)]
+        obstacle = "" if plan.knows_a_way else "the map knows no way there"
+        while not trial.arrived and not obstacle:
+            offered = translate(trial.offered, labels, self._actions)
+            if len(trial.actions) == limit:
+                obstacle = "that is the limit"
+            elif (offered == NONE).all():
+                obstacle = "no move that it knows is on offer"
+            else:
+                action = self._actions[plan.choose(beliefs[-1], offered[offered != NONE])]
+                trial.move(labels.index(action))
+                beliefs.append(tracker.step(action, trial.observation))
+        return trial.route(obstacle, np.array(beliefs))
