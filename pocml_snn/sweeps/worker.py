@@ -1,0 +1,120 @@
+"""Runs a cell in a process of its own, which is the same on this machine and on a Dask worker.
+
+The process keeps a crash to its cell, and fixes the number of threads, on which rounding depends.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+import traceback
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import pocml_snn
+from pocml_snn.errors import InputError, SimulationError
+from pocml_snn.files import write_json
+from pocml_snn.running.blueprint import PACKAGE, python_command
+
+Outcome = dict[str, Any]  # "summary" or "error", with "notes" and perhaps "traceback"
+THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def code_digest() -> str:
+    """A digest of the model's source, since users edit it without changing its version."""
+    digest = hashlib.sha256()
+    for package in (PACKAGE, PACKAGE.with_name("rate_reference")):
+        for source in sorted([*package.rglob("*.py"), *package.rglob("*.h")]):
+            digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
+
+
+def failure(message: str, details: str = "") -> Outcome:
+    return {"error": message, "traceback": details, "notes": []}
+
+
+def _unpack(job: Mapping[str, Any], contents: Mapping[str, bytes], folder: Path) -> None:
+    for option, file in job["files"].items():
+        path = folder / option / file["name"]
+        path.parent.mkdir()
+        path.write_bytes(contents[file["digest"]])
+    (folder / "job.json").write_text(json.dumps(job))
+
+
+def _input(path: Path, file: Mapping[str, str]) -> Any:
+    if "kind" not in file:
+        return f"{path}{file.get('selector', '')}"
+    parts = json.loads(path.read_text())
+    if parts.get("positions") is not None:
+        parts["positions"] = np.array(parts["positions"], dtype=float)
+    return {"World": pocml_snn.World, "Walk": pocml_snn.Walk}[file["kind"]](**parts)
+
+
+def run_cell(
+    job: Mapping[str, Any], contents: Mapping[str, bytes], stop: threading.Event | None = None
+) -> Outcome:
+    """Run a job, given the contents of its files by digest. Setting `stop` abandons it."""
+    command, environment = python_command("pocml_snn.sweeps.cell_process")
+    with tempfile.TemporaryDirectory(prefix="pocml-cell-") as scratch:
+        folder = Path(scratch)
+        _unpack(job, contents, folder)
+        with (
+            (folder / "log").open("wb") as log,
+            subprocess.Popen(
+                [*command, scratch],
+                stdin=subprocess.PIPE,  # closes if this process dies, and the cell then stops too
+                stdout=log,
+                stderr=log,
+                env=environment | dict.fromkeys(THREADS, "1"),
+                start_new_session=True,
+            ) as process,
+        ):
+            pause = stop or threading.Event()
+            while process.poll() is None:
+                if pause.wait(0.02):
+                    process.kill()
+        if not (folder / "outcome.json").is_file():
+            status = process.returncode
+            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+            said = (folder / "log").read_text(errors="replace")[-3000:] if folder.is_dir() else ""
+            return failure(f"the worker process {how}", said)
+        return json.loads((folder / "outcome.json").read_text(encoding="utf-8"))
+
+
+def _stop_with_caller(folder: Path) -> None:
+    os.read(0, 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
+def _measure(folder: Path) -> Outcome:
+    job = json.loads((folder / "job.json").read_text())
+    if job["code"] != code_digest():
+        return failure("this worker's pocml-snn differs from the one that began the sweep")
+
+    def without_scratch(text: object) -> str:
+        for place in folder.iterdir():
+            text = str(text).replace(f"{place}{os.sep}", "")
+        return str(text)
+
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            inputs = {name: _input(folder / name / file["name"], file) for name, file in job["files"].items()}
+            outcome: Outcome = {"summary": pocml_snn.run(**job["settings"], **inputs).summary}
+        except (InputError, SimulationError) as error:
+            outcome = failure(without_scratch(error))
+        except Exception as error:
+            outcome = failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+    return outcome | {"notes": [without_scratch(warning.message) for warning in caught]}
+
+
+def serve(folder: Path) -> None:
+    threading.Thread(target=_stop_with_caller, args=(folder,), daemon=True).start()
+    write_json(folder / "outcome.json", _measure(folder))
