@@ -11,7 +11,7 @@ from pocml_snn.archive import read_archive, write_archive
 from pocml_snn.arrays import Array
 from pocml_snn.cognitive_map import CognitiveMap
 from pocml_snn.errors import InputError, unknown_name
-from pocml_snn.files import PathLike
+from pocml_snn.files import PathLike, plain
 from pocml_snn.outcomes import Prediction
 from pocml_snn.readers.binning import Track
 from pocml_snn.recording import POPULATIONS, Record
@@ -167,7 +167,7 @@ def session_of(
         engine,
         cognitive_map.protocol,
         cognitive_map.seed,
-        cognitive_map.parameters.as_dict(),
+        plain(cognitive_map.parameters.as_dict()),
         positions=track.positions[:rows] if track else None,
         tracker_times=track.times[:rows] if track else None,
         unit=track.unit if track else None,

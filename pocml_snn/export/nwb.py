@@ -17,8 +17,9 @@ from pocml_snn.files import PathLike, atomic_file, plain
 Columns = Mapping[str, tuple[str, Any]]  # by name: the description and the values
 METRES = {"m": 1.0, "meter": 1.0, "meters": 1.0, "metre": 1.0, "metres": 1.0, "cm": 0.01, "mm": 0.001}
 METRES |= {"um": 1e-6, "μm": 1e-6, "in": 0.0254, "inch": 0.0254, "inches": 0.0254}
-# Samples sit in the middle of their cycle, so that the sample nearest to a spike is that of its own row.
-SAMPLING = {"starting_time": timing.CYCLE_SECONDS / 2, "rate": 1 / timing.CYCLE_SECONDS}
+EARLY = 1e-5  # seconds: less than any time step
+# Just before the middle of their cycle, so that the sample nearest to any spike is that of its own row.
+SAMPLING = {"starting_time": timing.CYCLE_SECONDS / 2 - EARLY, "rate": 1 / timing.CYCLE_SECONDS}
 
 
 def _pynwb() -> Any:
@@ -78,7 +79,7 @@ def _intervals(name: str, description: str, first: Array, stop: Array, columns: 
     times = {
         "start_time": ("Seconds of model time.", first * timing.CYCLE_SECONDS),
         # A little early, since pynapple warns of intervals that touch.
-        "stop_time": ("Seconds of model time, less 10 μs.", stop * timing.CYCLE_SECONDS - 1e-5),
+        "stop_time": ("Seconds of model time, less 10 μs.", stop * timing.CYCLE_SECONDS - EARLY),
     }
     return _table(_pynwb().epoch.TimeIntervals, name, description, {**times, **columns})
 
