@@ -33,7 +33,10 @@ class Settings(NamedTuple):
 class Outcome(NamedTuple):
     """What happened on one row."""
 
-    cell: int  # the place, or -1 while it is in doubt
+    prior: Array
+    prediction: Array
+    posterior: Array
+    sure: bool  # the place was known, so the map learned
     remapped: bool  # the map was dropped, and a new one begun here
     exhausted: bool  # a new place was met, and no cell was free
 
@@ -53,56 +56,61 @@ class UnaidedLearner:
         self.visits = np.zeros(self.cells)
         self.used = 0
         self.candidates = np.zeros(0, dtype=int)  # the cells in the superposition
-        self.sure, self.evidence, self.patience, self.noise = False, 0.0, 0.0, 0.0
+        self.sure, self.evidence, self.patience, self.noise = False, 0.0, -1.0, 0.0
         self.sightings, self.habit = np.zeros(self.symbols), np.zeros(self.symbols)
-        self.last_action, self.last_seen = -1, (-1, -1)
+        self.last_action, self.one_ago, self.two_ago = -1, -1, -1
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Recompute the features, after the phases were changed from outside."""
         self.states, self.actions = phasors(self.theta), phasors(self.loops.psi)
 
-    def step(self, action: int, seen: int) -> Outcome:
-        """Move, observe and learn. An action of -1 starts an episode."""
-        s, used = self.settings, self.used
-        moving_on = self.sure and action >= 0 and self.loops.trusted(action)
+    def step(self, action: int, seen: int, symbols: int | None = None) -> Outcome:
+        """Move, predict, observe and learn. An action of -1 starts an episode.
+
+        `symbols` is the number of observations known so far; by default, all.
+        """
+        s, symbols = self.settings, symbols or self.symbols
         arrival, predicted = self._bind(action)
-        matching = memory.likelihood(
-            self.counts[:used], self.visits[:used], seen, self.symbols, s.pseudo_count
-        )
-        matching = np.flatnonzero(matching > s.match_level)
-        hits = np.intersect1d(predicted, matching, assume_unique=True)
+        if remapped := self.patience < -0.5:
+            self.used, self.evidence, predicted = 0, s.most_evidence, predicted[:0]
+        prior = self._even(predicted)
+        prediction = memory.predict_observation(self.counts, self.visits, prior, symbols, s.pseudo_count)
+
+        likelihood = memory.likelihood(self.counts, self.visits, seen, symbols, s.pseudo_count)
+        matching = np.flatnonzero(likelihood[: self.used] > s.match_level)
+        hits = predicted[likelihood[predicted] > s.match_level]
+        mismatch = len(predicted) > 0 and not len(hits)
         rarity, freshness = self._habituate(seen)
+        self.evidence += rarity * freshness * (len(hits) > 0) - s.mismatch_cost * mismatch
+        confident = self.evidence > s.sure_evidence + np.log(max(self.used, 1))
 
-        if len(hits):
-            self.evidence += rarity * freshness
-        elif len(predicted):
-            self.evidence -= s.mismatch_cost
-        confident = self.evidence > s.sure_evidence + np.log(max(used, 1))
-        onward = moving_on and confident and not len(hits)  # believe binding over the senses
-        novel = onward and not len(predicted)
-        exhausted = novel and used == self.cells
-        lost = exhausted or not (len(hits) or onward)
+        # With no hit, a learner that was sure believes its own move over its senses.
+        followed = remapped or (self.sure and action >= 0 and self.loops.trusted(action))
+        onward = followed and confident and not len(hits)
+        novel = onward and not mismatch
+        self.candidates = self._recruit(arrival) if novel else predicted if onward else hits
+        if lost := not len(self.candidates):
+            self.candidates, self.evidence = matching, rarity
+        self.evidence = min(self.evidence, s.most_evidence)
+
         self.sure = bool(confident and not lost and len(hits) < 2)
-        self.candidates = matching if lost else predicted if onward else hits
-        self.evidence = rarity if lost else min(self.evidence, s.most_evidence)
-        self.patience = s.patience * used if self.sure else self.patience - 1
+        self.patience = s.patience * (self.used - 1) if self.sure else self.patience - 1
         if self.sure:
-            self.noise += s.noise_rate * ((onward and not novel) - self.noise)
-
+            self.noise += s.noise_rate * (mismatch - self.noise)
+            self._count(self.candidates, seen, symbols)
         self._close_loops(action, seen)
-        remapped = self.patience < -0.5
-        if remapped:
-            self.used, self.sure, self.evidence, self.patience = 0, True, s.most_evidence, 0.0
-        if remapped or (novel and not exhausted):
-            self._recruit(arrival)
-        if self.sure:
-            self._count(self.candidates, seen)
-        return Outcome(int(self.candidates[0]) if self.sure else -1, bool(remapped), bool(exhausted))
+        return Outcome(prior, prediction, self._even(self.candidates), self.sure, remapped, novel and lost)
+
+    def _even(self, cells: Array) -> Array:
+        return np.bincount(cells, minlength=self.cells) / max(len(cells), 1)
 
     def _bind(self, action: int) -> tuple[Array, Array]:
         """Return the phases that the move leads to, and the cells that are there (Eq 21, 18 and 19)."""
         held = self.candidates
         if action < 0 or not len(held):
             return np.zeros(self.theta.shape[1]) + (action >= 0) * self.loops.psi[action], held[:0]
-        belief = np.bincount(held, minlength=self.used) / len(held)
-        bound = bind(superpose(self.states, belief), self.actions[action])
+        bound = bind(superpose(self.states, self._even(held)), self.actions[action])
         # A cell that is there has the similarity 1/len(held), and any other has about 0.
         there = similarity(self.states[: self.used], bound) > 0.5 / len(held)
         return self.theta[held].mean(axis=0) + self.loops.psi[action], np.flatnonzero(there)
@@ -118,28 +126,30 @@ class UnaidedLearner:
         if action >= 0:
             self.loops.uses[action] += 1
         if min(self.last_action, action) >= 0 and (
-            pair := self.loops.compare(self.last_action, action, seen == self.last_seen[0])
+            pair := self.loops.compare(self.last_action, action, seen == self.two_ago)
         ):
             # A map that was built on the old Ψ is wrong now. A small one is not worth finding again.
             built_on = any(self.loops.trusted(partner) for partner in pair)
             self.patience -= np.inf if built_on else self.settings.closing_upset * len(pair)
             self.loops.close(pair)
             self.actions[pair] = phasors(self.loops.psi[pair])
-        self.last_action, self.last_seen = action, (self.last_seen[1], seen)
+        self.last_action, self.one_ago, self.two_ago = action, seen, self.one_ago
 
-    def _recruit(self, arrival: Array) -> None:
-        """The next free cell takes the phases in one shot: Eq 33 with η = 1."""
-        cell = self.used
+    def _recruit(self, arrival: Array) -> Array:
+        """Return the next free cell, if any. It takes the phases in one shot: Eq 33 with η = 1."""
+        cell = np.arange(self.cells)[self.used : self.used + 1]
         self.theta[cell], self.states[cell] = arrival, phasors(arrival)
         self.counts[cell], self.visits[cell] = 0, 0
-        self.candidates, self.used = np.array([cell]), cell + 1
+        self.used += len(cell)
+        return cell
 
-    def _count(self, cells: Array, seen: int) -> None:
+    def _count(self, cells: Array, seen: int, symbols: int) -> None:
         """Eq 22, but old counts give way to new, and each symbol keeps a share as large as the noise."""
-        observed = (1 - self.noise) * (np.arange(self.symbols) == seen) + self.noise / self.symbols
+        share = self.noise / symbols * (np.arange(self.symbols) < symbols)
+        share[seen] += 1 - self.noise
         before = self.visits[cells, None]
-        gained = np.maximum(1, self.settings.relearning_rate * (before + 1))
+        gained = np.maximum(self.settings.relearning_rate * (before + 1), 1)
         self.counts[cells] = (
-            self.counts[cells] * (before + 1 - gained) / np.maximum(before, 1) + gained * observed
+            self.counts[cells] * (before + 1 - gained) / np.maximum(before, 1) + gained * share
         )
         self.visits[cells] += 1

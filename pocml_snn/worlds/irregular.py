@@ -1,0 +1,76 @@
+"""Worlds and walks that try an unaided learner: long loops, moves that do not add up, and noise."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pocml_snn.arrays import NONE, stream
+from pocml_snn.fields import as_number
+from pocml_snn.worlds.builtin import GRID_MOVES, LARGEST_SIDE, distances_to, grid
+from pocml_snn.worlds.walk import Walk
+from pocml_snn.worlds.world import World
+
+# Steps along the two axes of a hexagonal lattice.
+HEXAGONAL_MOVES = {
+    "east": (1, 0),
+    "west": (-1, 0),
+    "north-east": (0, 1),
+    "south-west": (0, -1),
+    "north-west": (-1, 1),
+    "south-east": (1, -1),
+}
+
+
+def corridor(size: int = 6) -> World:
+    """Return a corridor round a block: the rim of a square grid."""
+    size = as_number("size", size, 3, LARGEST_SIDE, whole=True)
+    return grid(
+        size, walls=[row * size + column for row in range(1, size - 1) for column in range(1, size - 1)]
+    )
+
+
+def torus(size: int = 5) -> World:
+    """Return a square grid on which a step over one edge comes in at the opposite edge."""
+    flat = grid(size)
+    rows, columns = np.divmod(np.arange(size * size), size)
+    targets = [(rows + down) % size * size + (columns + right) % size for down, right in GRID_MOVES.values()]
+    return replace(flat, transitions=np.column_stack(targets))
+
+
+def hexagonal_grid(size: int = 3) -> World:
+    """Return a hexagon of cells with six moves, and `size` cells along each side."""
+    reach = as_number("size", size, 2, LARGEST_SIDE // 2, whole=True) - 1
+    span = range(-reach, reach + 1)
+    cells = [(x, y) for y in reversed(span) for x in span if abs(x + y) <= reach]
+    numbers = {cell: number for number, cell in enumerate(cells)}
+    table = [[numbers.get((x + dx, y + dy), NONE) for dx, dy in HEXAGONAL_MOVES.values()] for x, y in cells]
+    labels = tuple(map(str, range(len(cells))))
+    positions = np.array([(x + y / 2, y * np.sqrt(3) / 2) for x, y in cells])
+    return World(np.array(table), np.arange(len(cells)), labels, tuple(HEXAGONAL_MOVES), labels, positions)
+
+
+def with_one_way_doors(world: World, share: float = 0.25, seed: int = 0) -> World:
+    """Make up to a `share` of the two-way passages one-way, at random. Every place can still be reached."""
+    wanted = round(as_number("share", share, 0, 1) * len(world.moves) / 2)
+    for state, action, target in stream(seed, "doors").permutation(world.moves).tolist():
+        if wanted and state in world.transitions[target]:
+            table = world.transitions.copy()
+            table[state, action] = NONE
+            closed = replace(world, transitions=table)
+            if distances_to(closed, target)[state] != NONE:
+                world, wanted = closed, wanted - 1
+    return world
+
+
+def with_bumping(world: World) -> World:
+    """Offer every action everywhere. One that was not on offer leaves the agent where it is."""
+    here = np.arange(len(world.transitions))[:, None]
+    return replace(world, transitions=np.where(world.transitions == NONE, here, world.transitions))
+
+
+def with_noise(walk: Walk, share: float = 0.1, seed: int = 0) -> Walk:
+    """Replace each observation, with probability `share`, by any of the walk's symbols (at times by itself)."""
+    share, draws = as_number("share", share, 0, 1), stream(seed, "observation noise")
+    replaced = draws.random(len(walk)) < share
+    drawn = draws.integers(len(walk.observation_labels), size=len(walk))
+    return replace(walk, observations=np.where(replaced, drawn, walk.observations))
