@@ -11,7 +11,9 @@ from pocml_snn.worlds.world import World
 
 WORLDS = {"grid": grid(3), "tree": tree(3)}
 TEST_STEPS = 20
-TABLE_EXPLORATION = 40  # The paper gives no length. At this one the grid's ceiling is near its 0.980.
+TABLE_EXPLORATION = (
+    40  # The paper gives no length; this is about the time that a walk takes to cover either world.
+)
 
 
 def novel_walks(world: World, exploration: int, count: int, seed: int) -> Iterator[tuple[Walk, Walk]]:

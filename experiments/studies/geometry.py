@@ -1,0 +1,140 @@
+"""Fig 2A and 2B: the learned states and actions, on their first two principal components."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+import pocml_snn as pocml
+from pocml_experiments.report.style import COLOURS, panels
+from pocml_experiments.studies import (
+    ENGINES,
+    Claim,
+    Findings,
+    Outcome,
+    Plot,
+    Row,
+    Table,
+    column,
+    select,
+    spread,
+)
+from pocml_experiments.studies._paper import RULE_NAMES, RULES, other_seed, outcomes, seeds, trained
+from pocml_snn.worlds.builtin import distances_to
+
+TITLE = "Fig 2A and 2B: the learned map"
+ORDER = 10
+
+CONTROL = "tree, actions per level"
+WORLDS = {"grid": pocml.grid(3), "tree": pocml.tree(3), CONTROL: pocml.tree(3, actions="level")}
+RESEMBLES = 0.8
+SCORES = (
+    "resemblance",
+    "explained",
+    "next_observation_confidence",
+    "state_action_confidence",
+    "distance_ratio",
+)
+
+
+def trials(preset: str) -> list[Row]:
+    """One map per world, rule, engine and seed."""
+    steps = 4400 if preset == "paper" else 2200
+    return [
+        {"world": world, "rule": rule, "engine": engine, "steps": steps, "seed": seed, **RULES[rule]}
+        for seed, world, rule, engine in product(seeds(preset), WORLDS, RULES, ENGINES)
+    ]
+
+
+def resemblance(points: np.ndarray, world: pocml.World) -> float:
+    """Return the correlation, over pairs of states, of distance between `points` with moves in the world."""
+    pairs = np.triu_indices(len(points), 1)
+    moves = np.array([distances_to(world, goal) for goal in range(len(points))])
+    return float(np.corrcoef(np.linalg.norm(points[:, None] - points, axis=2)[pairs], moves[pairs])[0, 1])
+
+
+def measure(world: str, rule: str, engine: str, steps: int, seed: int, **parameters: Any) -> list[Row]:
+    """Learn a map, and project the embeddings that its synapses hold."""
+    place = WORLDS[world]
+    agent = trained(place, engine, steps, seed, parameters)
+    centred = agent.map.q - agent.map.q.mean(axis=0)
+    _, sizes, components = np.linalg.svd(centred, full_matrices=False)
+    # A component's sign is arbitrary; fixing it lets the engines' pictures be compared.
+    plane = components[:2].T * np.where(components[:2] @ centred[-1] < 0, -1, 1)
+    return [
+        {
+            "states": centred @ plane,
+            "actions": agent.map.v @ plane,
+            "explained": (sizes[:2] ** 2).sum() / (sizes**2).sum(),
+            "resemblance": resemblance(centred @ plane, place),
+            **pocml.evaluate(agent, place.walk(220, other_seed(seed, "test")), place),
+        }
+    ]
+
+
+def _draw(axis: Axes, row: Row) -> list[Row]:
+    world, points, steps = WORLDS[row["world"]], np.array(row["states"]), np.array(row["actions"])
+    numbers = []
+    for state, action, _ in world.moves:
+        start, end = points[state], points[state] + steps[action]
+        axis.plot(*np.column_stack([start, end]), color=COLOURS[row["engine"]], linewidth=1, alpha=0.8)
+        move = {"state": world.state_labels[state], "action": world.action_labels[action]}
+        places = dict(zip(("x", "y", "predicted_x", "predicted_y"), (*start, *end), strict=True))
+        numbers.append({name: row[name] for name in ("world", "rule", "engine", "seed")} | move | places)
+    axis.scatter(points[:, 0], points[:, 1], s=110, color="white", edgecolor="0.15", zorder=3)
+    for label, point in zip(world.state_labels, points, strict=True):
+        axis.annotate(label, point, ha="center", va="center_baseline", fontsize=8)
+    axis.margins(0.12)
+    axis.set_aspect("equal", adjustable="datalim")
+    return numbers
+
+
+def _maps(rows: list[Row]) -> Plot:
+    figure, axes = panels(len(WORLDS), len(RULES) * len(ENGINES), (2.5, 2.3))
+    numbers = []
+    for axis, (world, rule, engine) in zip(axes.flat, product(WORLDS, RULES, ENGINES), strict=True):
+        numbers += _draw(axis, select(rows, world=world, rule=rule, engine=engine)[0])
+        axis.set_title(f"{RULE_NAMES[rule]}, {engine}", fontsize=10)
+    for axis, world in zip(axes[:, 0], WORLDS, strict=True):
+        axis.set_ylabel(f"{world}\nPC 2")
+    for axis in axes[-1]:
+        axis.set_xlabel("PC 1")
+    caption = (
+        f"Grounded protocol, {rows[0]['steps']:,} steps, seed {rows[0]['seed']}. Circles are states; a line runs "
+        "from s to s + v for each legal move. In the spiking engine both are read from the synapses."
+    )
+    return Plot("maps", caption, figure, numbers)
+
+
+def _judge(rows: list[Row]) -> Outcome:
+    scores = column(rows, "resemblance")
+    return Outcome(f"r = {spread(scores, 2)}", bool(scores.mean() >= RESEMBLES))
+
+
+def present(rows: list[Row]) -> Findings:
+    """Show the first seed's maps, and judge all by how well they keep the world's distances."""
+    criterion = f"distances in the plane and moves in the world correlate with mean r ≥ {RESEMBLES}"
+    claims = [
+        Claim(
+            f"On two principal components, the states resemble the {world}.",
+            criterion,
+            outcomes(select(rows, world=world), _judge),
+            f"shown by eye (Fig {panel})",
+        )
+        for world, panel in (("grid", "2A"), ("tree", "2B"))
+    ]
+    table = [
+        {"world": world, "rule": RULE_NAMES[rule], "engine": engine}
+        | {
+            score.replace("_", " "): spread(column(rows, score, world=world, rule=rule, engine=engine), 2)
+            for score in SCORES
+        }
+        for world, rule, engine in product(WORLDS, RULES, ENGINES)
+    ]
+    note = (
+        "The paper's tree has three shared actions, and one vector for up cannot undo both left and right. "
+        "The third row of maps is a control with an action per level, side and direction, which can fit exactly."
+    )
+    caption = "Grounded protocol. Resemblance is r; explained is the share of variance in the two components."
+    return Findings(claims, [_maps(rows)], [Table("map_scores", caption, table)], [note])
