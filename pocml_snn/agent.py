@@ -11,8 +11,7 @@ import numpy as np
 from pocml_snn import timing
 from pocml_snn.arrays import NONE, Array
 from pocml_snn.checkpoint import Checkpoint
-from pocml_snn.cognitive_map import PROTOCOLS, WEIGHTS, CognitiveMap
-from pocml_snn.engines import unaided
+from pocml_snn.cognitive_map import LARGEST_WEIGHT, PROTOCOLS, WEIGHTS, CognitiveMap
 from pocml_snn.engines.feed import LEARNING, Feed, Terms
 from pocml_snn.engines.interface import Activity, Engine, Rows
 from pocml_snn.engines.rate import RateEngine
@@ -79,6 +78,8 @@ class Agent:
 
     def _open(self, cognitive_map: CognitiveMap, *, learning: bool = False) -> "closing[Engine]":
         if cognitive_map.protocol == "unsupervised":
+            from pocml_snn.engines import unaided  # it builds on the other engines
+
             return closing(unaided.open_engine(self.engine, cognitive_map, self.backend, learning=learning))
         if self.engine == "rate":
             return closing(RateEngine(cognitive_map))
@@ -224,8 +225,7 @@ class Agent:
 
 def _learned(feed: Feed, weights: dict[str, Array], tally: dict[str, Any]) -> CognitiveMap:
     for name, values in weights.items():
-        # Past 1e12 radians a phase has no precision left.
-        if not (np.abs(values) < 1e12).all() or (name == "memory" and (values < 0).any()):
+        if not (np.abs(values) < LARGEST_WEIGHT).all() or (name == "memory" and (values < 0).any()):
             rule = getattr(feed.map.parameters, f"{name.removesuffix('_back')}_rule", None)
             under = f" under rule {rule.name!r}" if rule else ""
             fault = "went negative or diverged" if name == "memory" else "diverged"
@@ -236,7 +236,7 @@ def _learned(feed: Feed, weights: dict[str, Array], tally: dict[str, Any]) -> Co
     return replace(
         feed.map,
         **main,
-        moves=tally["moves"],
+        moves=weights.pop("moves", tally["moves"]),  # an unaided learner keeps its own
         extras={**feed.map.extras, **weights},
         transitions=feed.map.transitions + tally["transitions"] * feed.terms.learns_map,
     )

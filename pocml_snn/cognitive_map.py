@@ -12,12 +12,13 @@ from pocml_snn.errors import InputError, unknown_name
 from pocml_snn.fields import as_number
 from pocml_snn.files import PathLike
 from pocml_snn.limits import require_synapses
-from pocml_snn.parameters import STRUCTURAL, Parameters, ParametersLike, as_parameters
+from pocml_snn.parameters import RULE_FIELDS, STRUCTURAL, Parameters, ParametersLike, as_parameters, suited
 from pocml_snn.worlds.walk import Walk, checked_labels
 from pocml_snn.worlds.world import World
 
 FORMAT = 1
 PROTOCOLS = ("grounded", "transfer", "unsupervised")
+LARGEST_WEIGHT = 1e12  # past this, a phase has no precision left
 WEIGHTS = ("theta", "psi", "memory")
 _ARRAYS = ("projection", *WEIGHTS, "moves")
 _LABELS = ("state_labels", "action_labels", "observation_labels")
@@ -26,6 +27,11 @@ _LABELS = ("state_labels", "action_labels", "observation_labels")
 def labels_met(indices: Array, labels: Sequence[str]) -> tuple[str, ...]:
     """The labels that occur, so that rows held out leave no trace in a map."""
     return tuple(labels[index] for index in np.unique(indices) if index >= 0)
+
+
+def _may_fit_exactly(moves: Array) -> bool:
+    """Adding a vector never takes two states to one, as a tree's shared "up" does, or a bump into a wall."""
+    return len(np.unique(moves[:, 1:], axis=0)) >= 0.95 * len(moves)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,12 +61,13 @@ class CognitiveMap:
         for name in _LABELS:
             object.__setattr__(self, name, checked_labels(name, getattr(self, name)))
         for name in ("seed", "transitions"):
-            object.__setattr__(self, name, as_number(name, getattr(self, name), 0, np.inf, whole=True))
+            object.__setattr__(self, name, as_number(name, getattr(self, name), 0, 2**63, whole=True))
         if self.protocol not in PROTOCOLS:
             raise unknown_name("protocol", self.protocol, PROTOCOLS)
         states, actions, observations = (len(getattr(self, name)) for name in _LABELS)
         if not states or not actions:
             raise InputError("a map needs at least one state and one action, so the walk needs a move")
+        object.__setattr__(self, "parameters", self.parameters.with_defaults(suited(states, actions)))
         features = self.parameters.features
         shapes = {
             "projection": (features, self.parameters.dimensions),
@@ -74,8 +81,8 @@ class CognitiveMap:
         for name, values in {**{name: getattr(self, name) for name in _ARRAYS}, **self.extras}.items():
             if values.shape != shapes.get(name, values.shape) or values.dtype.kind not in "biuf":
                 raise InputError(f"{name} must be numbers of shape {shapes.get(name)}, not {values.shape}")
-            if not np.isfinite(values).all():
-                raise InputError(f"{name} holds values that are not finite")
+            if not (np.abs(values.astype(float, copy=False)) < LARGEST_WEIGHT).all():
+                raise InputError(f"{name} holds values that are not finite, or absurdly large")
         if (self.memory < 0).any() or (self.moves < 0).any():
             raise InputError("a count in the memory or the moves is negative")
         for name in _ARRAYS:
@@ -93,7 +100,8 @@ class CognitiveMap:
             if source.states is None:
                 raise InputError("this walk has no states; use CognitiveMap.unaided to learn without them")
             labels = list(map(labels_met, (source.states, source.actions, source.observations), labels))
-        return random_map(labels[0], labels[1], labels[2], as_parameters(parameters), seed)
+        exact = _may_fit_exactly(source.moves)
+        return random_map(labels[0], labels[1], labels[2], as_parameters(parameters), seed, exact=exact)
 
     @classmethod
     def unaided(cls, walk: Walk, parameters: ParametersLike = None, seed: int = 0) -> "CognitiveMap":
@@ -114,13 +122,12 @@ class CognitiveMap:
 
     def with_parameters(self, values: ParametersLike = None, /, **more: Any) -> "CognitiveMap":
         """Return the same weights under other parameters, such as damage or another rule."""
-        if isinstance(values, Parameters):
-            kept = {
-                name: getattr(self.parameters, name) for name in STRUCTURAL if getattr(values, name) is None
-            }
-            changed = values.updated(kept, **more)
-        else:
-            changed = self.parameters.updated(values, **more)
+        changed = (
+            values.updated(more)
+            if isinstance(values, Parameters)
+            else self.parameters.updated(values, **more)
+        )
+        changed = changed.with_defaults(vars(self.parameters))
         for name in STRUCTURAL:
             if getattr(changed, name) != (fixed := getattr(self.parameters, name)):
                 raise InputError(f"{name} is {fixed} in this map, and cannot change once a map is made")
@@ -154,6 +161,11 @@ class CognitiveMap:
         """Read a map that `save` or `pocml run` wrote, with either engine."""
         header, arrays = read_archive(path, "map", FORMAT)
         try:
+            # As text, a rule could name a Python file, and opening a map must never run one.
+            if not all(isinstance(header["parameters"][name], dict) for name in RULE_FIELDS):
+                raise InputError("its rules are not stored in full")
+            if not all(isinstance(header[name], list) for name in _LABELS):
+                raise InputError("its labels are not lists")
             return cls(
                 **{name: arrays[name] for name in _ARRAYS},  # type: ignore[arg-type]
                 **{name: header[name] for name in (*_LABELS, "seed", "protocol", "transitions")},
@@ -172,11 +184,13 @@ def random_map(
     observations: Sequence[str],
     parameters: Parameters,
     seed: int,
+    *,
+    exact: bool = True,
 ) -> CognitiveMap:
-    if parameters.features is None:
-        # A belief spread over all states clears the noise floor from about 10 features a state.
-        suited = int(np.clip(2 ** np.ceil(np.log2(8 * max(len(states), 1))), 512, 4096))
-        parameters = replace(parameters, features=max(suited, parameters.dimensions))
+    defaults = suited(len(states), len(actions), exact=exact)
+    parameters = parameters.with_defaults(
+        defaults | {"features": max(defaults["features"], parameters.dimensions)}
+    )
     features, dimensions = parameters.features or 0, parameters.dimensions
     require_synapses(len(states), len(actions), len(observations), features)
     projection = stream(seed, "projection").normal(0, np.sqrt(2 * parameters.alpha), (features, dimensions))

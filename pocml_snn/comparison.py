@@ -18,13 +18,7 @@ EPISODE_STEPS, EPISODES, SYMBOLS = 10, 50, 4
 
 def _known_moves(cognitive_map: CognitiveMap, source: World | Walk) -> Array:
     """The moves of a world, or those made in a walk, that the map has labels for, in the map's numbering."""
-    if isinstance(source, World):
-        moves = source.moves
-    elif source.states is None:
-        return np.zeros((0, 3), dtype=int)
-    else:
-        made = np.column_stack([source.states[:-1], source.actions[1:], source.states[1:]])
-        moves = np.unique(made[~source.starts[1:]], axis=0)
+    moves = source.moves
     states = translate(moves[:, ::2], source.state_labels, cognitive_map.state_labels)
     actions = translate(moves[:, 1], source.action_labels, cognitive_map.action_labels)
     moves = np.column_stack([states[:, 0], actions, states[:, 1]])

@@ -11,6 +11,7 @@ from pocml_snn.plasticity.finding import find_rule
 from pocml_snn.plasticity.rule import Rule, stored_form
 from pocml_snn.unaided_parameters import UnaidedParameters
 
+SMALL_WORLD = 16  # states
 RULE_FIELDS = ("theta_rule", "psi_rule", "memory_rule")
 # These fix the weights that a map starts from, so they cannot change afterwards.
 STRUCTURAL = ("features", "dimensions", "alpha", "initial_scale", "cells")
@@ -31,7 +32,7 @@ class Parameters(UnaidedParameters):
     features: int | None = number(None, 8, 2**20, whole=True)  # D
     dimensions: int = number(16, 1, 4096, whole=True)  # n
     alpha: float = number(2.0, 0, 1e4, above=True)
-    initial_scale: float = number(1.0, 0, 1e3, above=True)  # the length of a new embedding
+    initial_scale: float = number(None, 0, 1e3, above=True)  # the length of a new embedding
 
     # Inference.
     floor: float = number(3.5, 0, 100)  # in standard deviations of the read-out's noise
@@ -39,9 +40,9 @@ class Parameters(UnaidedParameters):
     pseudo_count: float = number(0.01, 0, 1e6, above=True)
 
     # Plasticity.
-    eta_q: float = number(0.8, 0, 2)
-    eta_v: float = number(0.01, 0, 2)
-    depression: float = number(0.9, 0, 2)  # λ; the paper has 1
+    eta_q: float = number(None, 0, 2)
+    eta_v: float = number(None, 0, 2)
+    depression: float = number(None, 0, 2)  # λ; the paper has 1
     theta_rule: Rule = _rule(rules.PAPER_THETA)
     psi_rule: Rule = _rule(rules.PAPER_PSI)
     memory_rule: Rule = _rule(rules.COUNTS)
@@ -108,10 +109,27 @@ class Parameters(UnaidedParameters):
             result = replace(result, **{holder: getattr(result, holder).with_parameters(**{name: value})})
         return result
 
+    def with_defaults(self, values: Mapping[str, Any]) -> "Parameters":
+        """Return a copy in which the parameters left open take these values."""
+        return replace(self, **{name: value for name, value in values.items() if getattr(self, name) is None})
+
     def as_dict(self) -> dict[str, Any]:
         """The values as JSON can hold them. `Parameters(**values)` reads them back."""
         values = {name: getattr(self, name) for name in self.names()}
         return values | {name: stored_form(values[name]) for name in RULE_FIELDS}
+
+
+def suited(states: int, actions: int, *, exact: bool = True) -> dict[str, Any]:
+    """The defaults for a world of this size. `exact` says whether it may have an exact map."""
+    # A belief spread over all states clears the noise floor from about 10 features a state.
+    features = min(max(512, 1 << (8 * states - 1).bit_length()), 4096)
+    if states <= SMALL_WORLD or not exact:
+        # Slow rates find the best compromise where no exact map exists, as in a tree with shared actions.
+        return {"features": features, "initial_scale": 0.3, "eta_q": 0.3, "eta_v": 0.03, "depression": 0.9}
+    # A large map forms in patches that disagree. One-shot moves let a walk carry one patch across the others,
+    # and an action that serves many states must change slowly enough for them all to follow.
+    eta_v = float(f"{min(0.1 * actions / states, 0.1):.2g}")
+    return {"features": features, "initial_scale": 1.5, "eta_q": 1.0, "eta_v": eta_v, "depression": 0.7}
 
 
 ParametersLike = Parameters | Mapping[str, Any] | None

@@ -30,6 +30,19 @@ class Plasticity:
                 values[rows] = getattr(s, key)
 
 
+class _AtOscillators(SimpleNamespace):
+    """Adds what the oscillators' spikes would carry. Few rules ask, so it is worked out on demand."""
+
+    @property
+    def spike_phase(self) -> Array:
+        return np.angle(self.bound)
+
+    @property
+    def fired(self) -> Array:
+        """A rate has no spikes, so this is the chance that the oscillator would fire."""
+        return np.minimum(np.abs(self.bound) / min(1, 1.8 * np.linalg.norm(self.belief)), 1)
+
+
 class Rates(NamedTuple):
     theta: float = 0.0
     psi: float = 0.0
@@ -95,7 +108,7 @@ class Learner:
         posterior = self._posterior(prior, seen, teacher, starting, symbols)
         if rates.theta or rates.psi or rates.memory:
             every_cycle = self.theta_rule.every_cycle or self.memory_rule.every_cycle
-            cells = np.arange(len(prior)) if every_cycle else np.flatnonzero(prior + posterior)
+            cells = np.arange(len(prior)) if every_cycle else (prior + posterior).nonzero()[0]
             s = SimpleNamespace(
                 prior=prior[cells, None], posterior=posterior[cells, None], third_factor=rates.third_factor
             )
@@ -120,36 +133,33 @@ class Learner:
     def _learn_map(
         self, cells: Array, activity: SimpleNamespace, action: int, bound: Array, rates: Rates
     ) -> None:
-        held = np.flatnonzero(self.belief)
+        (held,) = self.belief.nonzero()
         moved = self.theta[held] + self.psi[action]
-        amplitude = np.abs(bound)
+        belief = self.belief[held]
         oscillators = {
-            "spike_phase": np.angle(bound),
-            # A rate has no spikes, so `fired` is the chance that the oscillator would fire.
-            "fired": np.minimum(amplitude / min(1, 1.8 * np.sqrt(self.belief @ self.belief)), 1),
-            "expected_phase": self.belief[held] @ moved,
+            "bound": bound,
+            "belief": belief,
+            "expected_phase": belief @ moved if len(held) > 1 else moved[0],
             "third_factor": rates.third_factor,
         }
         shared = vars(activity) | oscillators | {"rate": rates.theta, "depression": self.depression}
         shared["gain"] = activity.posterior - self.depression * activity.prior
         if len(held) > 1:
             kernel = (self.readers[cells].conj() @ bind(self.states[held], self.actions[action]).T).real
-            shared["expected_phase"] = expected_arrival(kernel, self.belief[held], moved)
+            shared["expected_phase"] = expected_arrival(kernel, belief, moved)
 
         pathways = [(self.theta, self.states, self.theta_rule)]
         if self.theta_back is not None:
             pathways.append((self.theta_back, self.readers, self.back_rule))
         for phases, features, rule in pathways:
-            s = SimpleNamespace(
-                **shared, feedback=shared["gain"] * (phases[cells] - shared["expected_phase"])
-            )
+            s = _AtOscillators(**shared, feedback=shared["gain"] * (phases[cells] - shared["expected_phase"]))
             rule.apply("theta", phases, cells, s)
             features[cells] = phasors(phases[cells])
 
         if rates.psi:
             moves = np.arange(len(self.psi)) if self.psi_rule.every_cycle else np.array([action])
-            active = (moves == action)[:, None].astype(float)
-            s = SimpleNamespace(**oscillators, rate=rates.psi, active=active, feedback=s.feedback.sum(axis=0))
+            active = (moves == action)[:, None] * 1.0
+            s = _AtOscillators(**oscillators, rate=rates.psi, active=active, feedback=s.feedback.sum(axis=0))
             self.psi_rule.apply("psi", self.psi, moves, s)
             self.actions[moves] = phasors(self.psi[moves])
 

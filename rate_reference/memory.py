@@ -18,7 +18,7 @@ def predict_observation(
     counts: Array, visits: Array, prior: Array, symbols: int, pseudo_count: float
 ) -> Array:
     """p(observation) under a prior (Eq 23). An empty prior predicts all equally."""
-    held = np.flatnonzero(prior)
+    (held,) = prior.nonzero()
     prediction = np.zeros(counts.shape[1])
     if len(held):
         weights = prior[held] / (visits[held] + pseudo_count)

@@ -14,6 +14,7 @@ ROWS = {
     "next_observation_confidence": "next-observation confidence",
     "state_action_confidence": "state-action confidence",
     "distance_ratio": "distance ratio",
+    "cells_in_use": "cells in use",
     "reached_goal": "reached the goal",
     "train_transitions": "training transitions",
     "train_seconds": "training seconds",
@@ -126,8 +127,9 @@ def main(arguments: argparse.Namespace) -> None:
     options |= _pairs("--set", arguments.set)
     if arguments.column:
         options["columns"] = _pairs("--column", arguments.column)
+    options.pop("progress", None)
     out = options.pop("out", None) or _free_folder()
-    result = pocml.run(**options | {"out": out, "progress": True})
+    result = pocml.run(out=out, progress=True, **options)
     if result.track:
         print(result.track.describe())
     print(f"\n{table(result.summary)}\nResults and figures are in {out}")

@@ -5,11 +5,11 @@ from typing import Any
 from brian2 import Synapses
 
 from pocml_snn.circuit.oscillators import rotation
-from pocml_snn.circuit.plasticity import WEIGHT_DAMAGE, FittedRule, statements
+from pocml_snn.circuit.plasticity import FittedRule, phase_synapse, statements
 from pocml_snn.circuit.rhythm import Rhythm
 
-SYNAPSE = "psi : 1            # Ψ_da, in radians, never wrapped"
-BIND = rotation("psi") + "expected_phase_post += psi"
+SYNAPSE, REFRESH, DTYPES = phase_synapse("psi")
+BIND = rotation("cos_psi", "sin_psi") + "expected_phase_post += psi"
 
 RULE_NAMES = {
     "rate": "psi_rate_pre",
@@ -27,10 +27,14 @@ def action_pathway(rhythm: Rhythm, actions: Any, oscillators: Any, rule: dict[st
     synapses = Synapses(
         actions,
         oscillators,
-        statements(SYNAPSE, WEIGHT_DAMAGE, fitted.equations),
-        on_pre={"bind": statements(BIND, fitted["on_pre"]), "learn": fitted.damaged_update("psi", 9)},
+        statements(SYNAPSE, fitted.equations),
+        on_pre={
+            "bind": statements(BIND, fitted["on_pre"]),
+            "learn": statements(fitted.damaged_update("psi", 9), REFRESH),
+        },
         on_post=statements(fitted["on_post"]) or None,
         on_event={"learn": "learn"},
+        dtype=DTYPES,
         name="psi",
         **rhythm.options,
     )

@@ -15,7 +15,7 @@ last_step : integer (linked)
 """
 
 
-def _input_cells(rhythm: Rhythm, count: int, cue: str, slot: str, extra: str = "", **options: Any) -> Any:
+def input_cells(rhythm: Rhythm, count: int, cue: str, slot: str, extra: str = "", **options: Any) -> Any:
     cells = rhythm.cells(
         count,
         INPUT_CELL.format(cue=cue, slot=slot) + extra,
@@ -34,7 +34,7 @@ def _input_cells(rhythm: Rhythm, count: int, cue: str, slot: str, extra: str = "
 def action_cells(rhythm: Rhythm, count: int, *, learn_every_cycle: bool = False) -> Any:
     """The cell of the move taken fires at the end of the belief slot, and so binds it (Eq 18)."""
     eligible = "" if learn_every_cycle else " and active > 0"
-    cells = _input_cells(
+    cells = input_cells(
         rhythm,
         count,
         "action",
@@ -48,4 +48,4 @@ def action_cells(rhythm: Rhythm, count: int, *, learn_every_cycle: bool = False)
 
 def observation_cells(rhythm: Rhythm, count: int) -> Any:
     """The cell of what is seen fires just before the prior slot, and gives the likelihood (Eq 20)."""
-    return _input_cells(rhythm, count, "observation", "PHASE")
+    return input_cells(rhythm, count, "observation", "PHASE")

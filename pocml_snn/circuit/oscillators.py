@@ -46,13 +46,11 @@ SLIP = f"slip = frequency*jitter*{draw('normal', 'j', 3)}"
 ABLE = f"alive and {draw('uniform', 'j', 4)} >= loss"
 
 
-def rotation(angle: str) -> str:
-    """Return the statements that advance the phase of the postsynaptic oscillator by `angle`."""
+def rotation(cosine: str, sine: str) -> str:
+    """Return the statements that advance the phase of the postsynaptic oscillator by an angle."""
     return f"""
-    cos_turn = cos({angle})
-    sin_turn = sin({angle})
-    w_turned = w_post*cos_turn - v_post*sin_turn
-    v_post = w_post*sin_turn + v_post*cos_turn
+    w_turned = w_post*{cosine} - v_post*{sine}
+    v_post = w_post*{sine} + v_post*{cosine}
     w_post = w_turned
     """
 
@@ -77,7 +75,7 @@ INTEGRATED = Solver(
     threshold="armed and slot == PHASE and v >= 0*mV and v_before < 0*mV"
     " and sqrt(w*w + v*v) > v_threshold*exp(-elapsed/tau_ring)",
     reset="armed = False",
-    release=f"{SLIP}\n{rotation('slip')}\narmed = {ABLE}",
+    release=f"{SLIP}\n{rotation('cos(slip)', 'sin(slip)')}\narmed = {ABLE}",
     # Kicks and thresholds fade as the ringing does, so that damping favours no phase.
     kick_size="v_peak*exp(-elapsed_post/tau_ring)",
     kick_turn="omega*elapsed_post",
@@ -87,16 +85,16 @@ EVENT = Solver(
     equations="""
     w : volt
     v : volt
-    crossing : second         # when v next crosses zero upwards; 0 for never
+    crossing : second         # when v next crosses zero upwards
     """,
-    threshold="t + dt >= crossing and crossing > 0*ms",
-    reset="crossing = 0*ms",
+    threshold="slot == PHASE and t + dt >= crossing",
+    reset="crossing = never",
     release=f"""
     {SLIP}
     amplitude = sqrt(w*w + v*v)
     turns = -(2*arctan(v/(amplitude + w + tiny*mV)) + detuning*gamma + slip)/(2*pi)
     wait = 2*pi*(1 - ceil(turns) + turns)/frequency
-    crossing = (t + dt + wait)*int(amplitude > v_threshold and wait <= gamma and {ABLE})
+    crossing = t + dt + wait + never*int(not (amplitude > v_threshold and {ABLE}))
     """,
     kick_size="v_peak",
     kick_turn="-detuning_post*elapsed_post",

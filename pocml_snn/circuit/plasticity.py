@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from pocml_snn.circuit.rhythm import draw
 
 WEIGHT_DAMAGE = """
@@ -10,6 +12,19 @@ weight_noise : 1 (shared, constant)    # added at each update, in radians
 weight_step : 1 (shared, constant)     # between the levels of a weight of few bits; 0 for exact
 weight_limit : 1 (shared, constant)
 """
+
+
+def phase_synapse(weight: str) -> tuple[str, str, dict[str, Any]]:
+    """Return the equations of a weight that is a phase, the statements that follow a change, and its dtypes.
+
+    Its cosine and sine are kept beside it, in single precision, so that a spike costs no trigonometry.
+    """
+    equations = (
+        f"{weight} : 1  # in radians, never wrapped\ncos_{weight} : 1\nsin_{weight} : 1\n{WEIGHT_DAMAGE}"
+    )
+    # The phase passes through a single-precision variable, which selects the faster functions.
+    refresh = f"cos_{weight} = {weight}; sin_{weight} = sin(cos_{weight}); cos_{weight} = cos(cos_{weight})"
+    return equations, refresh, {f"cos_{weight}": np.float32, f"sin_{weight}": np.float32}
 
 
 def statements(*blocks: str) -> str:

@@ -13,6 +13,7 @@ CONSTANTS = {
     "tau_ring": 100 * ms,  # their damping
     "v_peak": 10 * mV,  # the scale of all potentials, which are relative to threshold or rest
     "tiny": 1e-30,  # keeps 0/0 at 0
+    "never": 1e30 * second,
     "BELIEF": timing.BELIEF_SLOT,
     "PHASE": timing.PHASE_SLOT,
     "PRIOR": timing.PRIOR_SLOT,

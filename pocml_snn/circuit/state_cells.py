@@ -98,7 +98,11 @@ def state_cells(
         "state_cells",
         threshold=latency_cells.THRESHOLD,
         reset=SPIKE,
-        events={"learn": f"slot == POSTERIOR and last_step == 1 and {plastic}{eligible}"},
+        events={
+            # The same spike, in the one slot in which the oscillators listen.
+            "belief_spike": f"slot == BELIEF and {latency_cells.THRESHOLD}",
+            "learn": f"slot == POSTERIOR and last_step == 1 and {plastic}{eligible}",
+        },
         method="exact",
     )
     # The pool's own spike ends the belief slot, and sets the oscillators' thresholds.
@@ -113,6 +117,7 @@ def state_cells(
     link(cells, rhythm.row, "theta_rate", "psi_rate", "memory_rate")
     cells.run_regularly(REST, clock=rhythm.theta, name="state_cells_rest")
     pool.run_regularly(POOL_REST, clock=rhythm.theta, name="state_pool_rest")
+    cells.set_event_schedule("belief_spike", when="thresholds")
     cells.set_event_schedule("learn", when="after_resets", order=0)
     cells.run_on_event("learn", NORMALISE, when="after_resets", order=1)
     return cells, pool, pooling

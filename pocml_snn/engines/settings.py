@@ -95,9 +95,8 @@ def values_of(cognitive_map: CognitiveMap, shape: dict[str, Any]) -> dict[str, A
         values[f"{pathway}.weight_noise"] = chosen.synaptic_noise
         values[f"{pathway}.weight_step"] = step
         values[f"{pathway}.weight_limit"] = chosen.weight_limit
-        if weight == "theta":
-            values[f"{pathway}.cos_theta"] = np.cos(weights, dtype=np.float32)
-            values[f"{pathway}.sin_theta"] = np.sin(weights, dtype=np.float32)
+        values[f"{pathway}.cos_{weight}"] = np.cos(weights, dtype=np.float32)
+        values[f"{pathway}.sin_{weight}"] = np.sin(weights, dtype=np.float32)
     for pathway in ("memory_in", "memory_out"):
         values |= _rule_values(pathway, chosen.memory_rule)
         values[f"{pathway}.count"] = padded(cognitive_map.memory, shape["states"], shape["observations"])

@@ -116,7 +116,8 @@ class Options:
     def from_names(cls, values: Mapping[str, Any]) -> "Options":
         """Sort one flat set of names into options and the model's parameters."""
         own = [part.name for part in fields(cls)]
-        options, given = {}, values.get("parameters") or {}
+        options: dict[str, Any] = {}
+        given = values.get("parameters") or {}
         if isinstance(given, Parameters):
             defaults = Parameters()
             given = {
@@ -135,15 +136,14 @@ class Options:
                 parameters |= _flattened({name: value})
             else:
                 raise unknown_name("option or parameter", name, [*own, *Parameters.names()])
-        return cls(
-            **{name: value for name, value in options.items() if value is not None}
-            | {"parameters": parameters}
-        )
+        options = {name: value for name, value in options.items() if value is not None}
+        options["parameters"] = parameters
+        return cls(**options)
 
 
 def _flattened(values: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `theta_rule.window = 1` as a table, which is no stored rule: give it back its dotted name."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, Mapping) and "update" not in value:
             flat |= {f"{name}.{inner}": item for inner, item in value.items()}

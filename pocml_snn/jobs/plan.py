@@ -35,7 +35,7 @@ class Plan:
 
 def suited_steps(states: int) -> int:
     """The transitions that a grounded map of this many states needs."""
-    return max(4000, 200 * states)
+    return max(4000, 100 * states)
 
 
 def _subseed(seed: int, purpose: str) -> int:

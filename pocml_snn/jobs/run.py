@@ -91,6 +91,8 @@ def _figures_of(agent: Agent, plan: Plan, outcome: EngineResult) -> dict[str, An
             name: getattr(training, name)
             for name in ("build_seconds", "spikes", "synaptic_events", "backend")
         }
+    if "in_use" in agent.map.extras:
+        figures["cells_in_use"] = int(agent.map.extras["in_use"].sum())
     if outcome.maze:
         figures |= vars(outcome.maze)
     return figures

@@ -1,6 +1,7 @@
 """Plots of learning, of the map learned, and of beliefs."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,11 +23,10 @@ def learning_curves(trainings: Mapping[str, Training], ax: Axes | None = None) -
     ax = new_axes(ax)
     lines = []
     for name, training in trainings.items():
-        edges = np.unique([0, *np.geomspace(min(10, training.transitions), training.transitions, 30).round()])
-        edges = edges.astype(int)
-        means = [
-            training.probability[first:stop].mean() for first, stop in zip(edges, edges[1:], strict=False)
-        ]
+        ends = np.geomspace(min(20, training.transitions), training.transitions, 30)
+        edges = np.unique([0, *np.ceil(ends[:-1] / 20).astype(int) * 20, training.transitions])
+        edges = edges[edges <= training.transitions]
+        means = [training.probability[first:stop].mean() for first, stop in pairwise(edges)]
         dashes = "--" if name == "rate" else "-"
         lines += ax.plot(edges[1:], means, dashes, color=COLOURS.get(name), linewidth=1.8)
     ax.set(xscale="log", ylim=(0, 1.03), xlabel="transitions", ylabel="p(next observation)")
@@ -50,17 +50,29 @@ def learned_map(cognitive_map: CognitiveMap, ax: Axes | None = None) -> Axes:
         origins = points[cognitive_map.moves[shown, action] > 0]
         colour = OTHER_COLOURS[action] if len(steps) <= len(OTHER_COLOURS) else "0.6"
         arrows = np.broadcast_to(step, origins.shape)
-        ax.quiver(*origins.T, *arrows.T, color=colour, angles="xy", scale_units="xy", scale=1, width=0.005)
+        origins = origins + 0.04 * np.array(
+            [step[1], -step[0]]
+        )  # to one side, so that a move and its return both show
+        ax.quiver(*origins.T, *arrows.T, color=colour, angles="xy", scale_units="xy", scale=1, width=0.006)
         ax.update_datalim(origins + arrows)
         handles += ax.plot([], [], color=colour)
     few = len(shown) <= MOST_LABELS
-    ax.scatter(*points.T, s=30 if few else 6, color="0.15", zorder=3)
+    ax.scatter(points[:, 0], points[:, 1], s=30 if few else 6, color="0.15", zorder=3)
     for state, point in zip(shown, points, strict=True) if few else ():
         label = literal(cognitive_map.state_labels[state])
         ax.annotate(label, point, xytext=(5, 5), textcoords="offset points", fontsize=8)
     if len(steps) <= len(OTHER_COLOURS):
         names = [literal(label, 10) for label in cognitive_map.action_labels]
-        ax.legend(handles, names, frameon=False, fontsize=7, ncols=4, loc="upper center", handlelength=1)
+        ax.legend(
+            handles,
+            names,
+            frameon=False,
+            fontsize=7,
+            ncols=4,
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.17),
+            handlelength=1,
+        )
     shares = np.pad(spread**2 / max((spread**2).sum(), 1e-300), (0, 2))
     ax.set(xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})")
     ax.margins(0.15)

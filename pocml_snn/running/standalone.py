@@ -19,7 +19,15 @@ from pocml_snn.running.blueprint import Blueprint
 from pocml_snn.running.variables import Exposed, exposed_variables, manifest_of, monitors_of
 
 # No -march=native or -ffast-math: the nodes of a cluster may share a cache, and must agree.
-FLAGS = ["-std=c++17", "-O2", "-ftree-vectorize", "-fno-math-errno", "-ffp-contract=off", "-w"]
+FLAGS = [
+    "-std=c++17",
+    "-O2",
+    "-ftree-vectorize",
+    "-funswitch-loops",
+    "-fno-math-errno",
+    "-ffp-contract=off",
+    "-w",
+]
 
 
 def _bytes_of(entry: Exposed, device: Any) -> str:
@@ -101,10 +109,22 @@ def _single_source(project: Path) -> str:
     return "\n".join([Path(__file__).with_name("server.h").read_text(), *includes, *parts])
 
 
+def _shorten_queue(header: Path) -> None:
+    """Where a cell's synapses lie side by side, count through them, and spare the reading of their list."""
+    copy = "hq[idx_indices] = cur_indices[idx_indices];"
+    loop = r"for\s*\(int idx_indices\s*=\s*0;[^)]*\)\s*\{\s*" + re.escape(copy)
+    shortcut = """const int first = cur_indices[0];
+        if (cur_indices[num_indices - 1] - first == num_indices - 1)
+            for (int k = 0; k < num_indices; k++) hq[k] = first + k;
+        else """
+    header.write_text(re.sub(loop, lambda found: shortcut + found[0], header.read_text()))
+
+
 def build(blueprint: Blueprint, compiler: str, entry: Path) -> None:
     with tempfile.TemporaryDirectory(dir=entry) as folder:
         project = Path(folder)
         generate(blueprint, project)
+        _shorten_queue(project / "brianlib" / "spikequeue.h")
         (project / "all.cc").write_text(_single_source(project))
         command = [*shlex.split(compiler), *FLAGS, "-I.", "all.cc", "-o", str(entry / "simulator")]
         if subprocess.run(command, cwd=project, check=False).returncode:

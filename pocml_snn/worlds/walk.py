@@ -117,6 +117,18 @@ class Walk:
         """The number of moves."""
         return int(np.count_nonzero(self.actions != NONE))
 
+    @property
+    def moves(self) -> Array:
+        """The distinct moves made, as rows of (state, action, next state); none if states are not known."""
+        if self.states is None:
+            return np.zeros((0, 3), dtype=np.int64)
+        sizes = (len(self.state_labels), max(len(self.action_labels), 1), len(self.state_labels))
+        moved = ~self.starts[1:]
+        made = np.ravel_multi_index(
+            (self.states[:-1][moved], self.actions[1:][moved], self.states[1:][moved]), sizes
+        )
+        return np.column_stack(np.unravel_index(np.unique(made), sizes))
+
     def split(self) -> tuple["Walk", "Walk"]:
         """Return the first four fifths of the rows, and the last fifth as a new episode."""
         cut = len(self) * 4 // 5
