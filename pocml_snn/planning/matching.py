@@ -7,7 +7,7 @@ import numpy as np
 from pocml_snn.agent import Agent
 from pocml_snn.arrays import NONE, Array, stream
 from pocml_snn.errors import InputError
-from pocml_snn.worlds.walk import Walk, translate
+from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
 PROBE_STEPS, PROBE_EPISODE = 400, 100
@@ -52,7 +52,9 @@ def goal_states(agent: Agent, world: World, goal: int, seed: int) -> Array:
     """
     known = agent.map.state_labels
     if agent.map.protocol != "unsupervised":
-        return np.arange(len(known)) == translate(np.array(goal), world.state_labels, known)
+        if (label := world.state_labels[goal]) not in known:
+            raise InputError(f"the map does not fit the world: it has no state {label!r}, which is the goal")
+        return np.arange(len(known)) == known.index(label)
     walk = _approaches(world, goal, seed)
     on_arrival = agent.predict(walk).posteriors[np.append(walk.starts[1:], True)].mean(axis=0)
     return on_arrival > on_arrival.max() / 4

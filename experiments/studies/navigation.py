@@ -1,0 +1,137 @@
+"""From an unknown start in an aliased world, the agent finds out where it is and reaches a goal."""
+
+from typing import Any
+
+import pocml_snn as pocml
+from pocml_experiments.report.style import panels
+from pocml_experiments.studies import (
+    ENGINES,
+    Claim,
+    Findings,
+    Outcome,
+    Plot,
+    Row,
+    Table,
+    column,
+    distinct,
+    select,
+)
+from pocml_experiments.studies._routes import (
+    LEAST_REACHED,
+    arrivals,
+    detour_shares,
+    lengths,
+    pairs_of,
+    pooled,
+    tally,
+)
+from pocml_snn.planning import CML, Navigator, Route
+from pocml_snn.plots import belief_heatmap
+from pocml_snn.plots.routes import route_map
+from pocml_snn.plots.style import COLOURS, OTHER_COLOURS
+
+TITLE = "Planning under uncertainty"
+ORDER = 71
+MAZE, WALLED = "two-tunnel maze", "walled 7 × 7"
+EXACT, GREEDY = "exact filter", "greedy, told the state"
+LONGEST, BEYOND_EXACT = 1.25, 1.05
+EXPLORATION, SYMBOLS = 500, 8
+
+
+def trials(preset: str) -> list[dict[str, Any]]:
+    seeds, pairs = (10, None) if preset == "paper" else (2, 200)
+    return [
+        {"world": world, "seed": seed, "engine": engine, "steps": steps, "pairs": pairs}
+        for world, steps in ((MAZE, 4000), (WALLED, 10_000))
+        for seed in range(seeds)
+        for engine in ENGINES
+    ]
+
+
+def _world(name: str, seed: int) -> pocml.World:
+    return pocml.two_tunnel_maze() if name == MAZE else pocml.walled_grid(7, seed).relabelled(SYMBOLS, seed)
+
+
+def _trained(name: str, world: pocml.World, engine: str, steps: int, seed: int) -> pocml.Agent:
+    """The maze is met as in the paper, with the open grid's map; a walled grid is learned as it is."""
+    taught = pocml.grid(3) if name == MAZE else world
+    agent = pocml.Agent(pocml.CognitiveMap.blank(taught, seed=seed), engine)
+    agent.learn(taught.walk(steps, seed))
+    if name == MAZE:
+        agent.map = agent.map.with_empty_memory()
+        agent.learn(world.walk(EXPLORATION, seed), "transfer")
+    return agent
+
+
+def measure(world: str, seed: int, engine: str, steps: int, pairs: int | None) -> list[Row]:
+    place = _world(world, seed)
+    agent, wanted = _trained(world, place, engine, steps, seed), pairs_of(place, pairs, seed)
+    routes = Navigator(agent, place, seed=seed).routes(wanted)
+    rows = [{"planner": engine, **tally(routes)}]
+    if engine == "rate":
+        baselines = {EXACT: Navigator(None, place), GREEDY: CML.from_map(agent.map, place, engine)}
+        rows += [{"planner": name, **tally(other.routes(wanted))} for name, other in baselines.items()]  # type: ignore[attr-defined]
+    elif seed == 0:
+        rows[0]["example"] = vars(
+            next((route for route in routes if route.steps > route.shortest > 5), routes[0])
+        )
+    return rows
+
+
+def _claims(name: str, rows: list[Row]) -> list[Claim]:
+    planners = distinct(rows, "planner")
+    ratio = {planner: pooled(rows, "moves", "shortest", planner=planner) for planner in planners}
+    reached = {e: pooled(rows, "reached", "goals", planner=e) >= LEAST_REACHED for e in ENGINES}
+    short = {e: ratio[e] <= max(LONGEST, BEYOND_EXACT * ratio[EXACT]) for e in ENGINES}
+    return [
+        Claim(
+            f"In the {name}, the agent reaches goals from an unknown start with no policy given.",
+            f"at least {LEAST_REACHED:.0%} of goals",
+            {planner: Outcome(arrivals(rows, planner=planner), reached.get(planner)) for planner in planners},
+        ),
+        Claim(
+            f"In the {name}, its paths are short.",
+            f"summed steps at most {LONGEST} times the shortest paths', or {BEYOND_EXACT} times the exact filter's",
+            {planner: Outcome(lengths(rows, planner=planner), short.get(planner)) for planner in planners},
+        ),
+    ]
+
+
+def _plot(rows: list[Row]) -> Plot:
+    figure, ((path, belief, detours),) = panels(1, 3, size=(3.8, 3.6))
+    (shown,) = select(rows, seed=0, planner="spiking")
+    world, route = _world(WALLED, 0), Route(**shown["example"])
+    route_map(route, world, path)
+    path.set_title(f"{route.steps} steps; the shortest path has {route.shortest}", fontsize=10)
+    belief_heatmap(
+        shown["example"]["beliefs"], world.state_labels, list(map(world.index, route.path)), belief
+    )
+    shares = detour_shares(rows, 12)
+    for planner, colour in {**COLOURS, EXACT: "black", GREEDY: OTHER_COLOURS[0]}.items():
+        points = (column(shares, name, planner=planner) for name in ("extra_steps", "share"))
+        detours.step(
+            *points, where="post", color=colour, label=planner, ls="--" if planner == "spiking" else "-"
+        )
+    detours.set(xlabel="steps beyond the shortest path", ylabel="share of goals reached")
+    detours.legend(frameon=False, fontsize=8, loc="lower right")
+    caption = (
+        f"Walled grids with {SYMBOLS} symbols, learned grounded. Left: the spiking agent's first long trial with "
+        "a detour, from the ringed cell. Middle: its belief, decoded from spikes; dots mark the true cell. "
+        "Right: the detours of all trials."
+    )
+    return Plot("navigation", caption, figure, shares)
+
+
+def present(rows: list[Row]) -> Findings:
+    claims = [claim for name in (MAZE, WALLED) for claim in _claims(name, select(rows, world=name))]
+    columns = ("world", "planner", "seed", "goals", "reached", "moves", "shortest")
+    table = Table("navigation_trials", "Each seed's trials.", [{n: row[n] for n in columns} for row in rows])
+    notes = [
+        f"The maze uses the open grid's map (grounded) with a memory from {EXPLORATION} steps of exploration "
+        "(transfer). The walled grids are learned grounded. Both use the default rule.",
+        "In the spiking engine, the belief and p(s′ | s, a) are decoded from spikes. The look-ahead and the "
+        "choice of move are NumPy in both engines.",
+        "The exact filter has the same planner, with the world's true moves and observations. The greedy "
+        "planner is the CML's rule on the rate map; it stops when it has tried every move from where it stands.",
+    ]
+    return Findings(claims, [_plot(select(rows, world=WALLED))], [table], notes)

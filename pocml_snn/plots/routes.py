@@ -1,0 +1,45 @@
+"""Plots of planning."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from pocml_snn.planning.route import Route
+from pocml_snn.plots.style import COLOURS, literal, new_axes
+from pocml_snn.worlds.world import World
+
+MOST_NAMED_PLACES = 64
+
+
+def route_map(
+    route: Route, world: World, ax: Axes | None = None, *, colour: str = COLOURS["spiking"]
+) -> Axes:
+    """Draw a route's moves as arrows over the world's places. A world without positions is laid on a ring."""
+    ax = new_axes(ax)
+    count = len(world.state_labels)
+    angles = 2 * np.pi * np.arange(count) / count
+    places = np.column_stack([np.sin(angles), np.cos(angles)]) if world.positions is None else world.positions
+    ax.add_collection(LineCollection(list(places[world.moves[:, ::2]]), colors="0.85", zorder=0))
+    named = count <= MOST_NAMED_PLACES
+    ax.scatter(
+        places[:, 0], places[:, 1], s=130 if named else 6, color="0.93" if named else "0.7", linewidths=0
+    )
+    for label, place in zip(world.state_labels, places, strict=True) if named else ():
+        ax.annotate(literal(label, 10), place, ha="center", va="center", fontsize=6)
+    visited = places[[world.index(label) for label in route.path]]
+    ax.scatter(visited[0, 0], visited[0, 1], s=170 if named else 40, facecolors="none", edgecolors=colour)
+    # Arrows bend, so that a move and its return stay apart.
+    gap = 6 if named else 0
+    arrow = {
+        "arrowstyle": "->",
+        "color": colour,
+        "connectionstyle": "arc3,rad=0.25",
+        "shrinkA": gap,
+        "shrinkB": gap,
+    }
+    for move in np.unique(np.hstack([visited[:-1], visited[1:]]), axis=0):
+        ax.annotate("", move[2:], move[:2], arrowprops=arrow)
+    ax.margins(0.08)
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    return ax
