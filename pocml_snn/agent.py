@@ -190,6 +190,7 @@ class Agent:
             feed.map.observation_labels,
             feed.unknown_labels(),
             recorder.result() if recorder else None,
+            engine.build_seconds,
         )
 
     def next_states(self, states: Sequence[int] | Array, actions: Sequence[int] | Array) -> Array:

@@ -53,6 +53,7 @@ class Prediction:
     observation_labels: tuple[str, ...]
     unknown: dict[str, list[str]]
     recording: Recording | None
+    build_seconds: float = 0.0
 
     @property
     def probability(self) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pocml_snn as pocml
 
-FILES = ("world", "walk", "track", "test_walk", "map")
+FILES = ("world", "walk", "track", "test_walk", "map", "actions_from")
 ROWS = {
     "accuracy": "accuracy",
     "next_observation_confidence": "next-observation confidence",
@@ -46,11 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("learning").add_argument
     add("--protocol", metavar="grounded|transfer|unsupervised", help="what the learner is told")
     add("--map", metavar="FILE", help="a saved map to start from")
+    add("--actions-from", metavar="FILE", help="a saved map whose actions are taken over, frozen")
     add("--engine", metavar="spiking|rate|both", help="(default: both)")
     add("--backend", metavar="auto|cpp_standalone|cython|numpy", help="Brian2's back end (default: auto)")
     add("--features", metavar="D", help="the number of oscillators (default: suits the world)")
     add("--steps", metavar="N", help="the length of a generated training walk (default: suits the world)")
-    add("--test-steps", metavar="N", help="the length of a generated test walk (default: 1000)")
+    add("--test-steps", metavar="N", help="the length of a generated test walk (default: 100 to 1000)")
     add("--epochs", metavar="N", help="passes over the training walk (default: suits the walk)")
     add("--seed", metavar="N", help="(default: 0)")
     add(

@@ -1,5 +1,6 @@
 """Turns a map and its parameters into the circuit's shape, and the values of its variables."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -109,9 +110,27 @@ def noise_offsets(cognitive_map: CognitiveMap) -> Array:
     return draws.integers(timing.NOISE_DRAWS, size=OFFSET_PERIOD)
 
 
+def tape_columns(rows: Rows, offsets: Array) -> Array:
+    columns = vars(rows) | {"noise_offset": offsets[(rows.first + np.arange(len(rows))) % len(offsets)]}
+    return np.column_stack([columns[name] for name in timing.TAPE_COLUMNS]).astype(float)
+
+
 def tape_of(rows: Rows, offsets: Array) -> dict[str, Any]:
     """Return the variables that play these rows to the circuit."""
-    columns = vars(rows) | {"noise_offset": offsets[(rows.first + np.arange(len(rows))) % len(offsets)]}
     tape = np.zeros((timing.TAPE_ROWS, len(timing.TAPE_COLUMNS)))
-    tape[: len(rows)] = np.column_stack([columns[name] for name in timing.TAPE_COLUMNS])
+    tape[: len(rows)] = tape_columns(rows, offsets)
     return {"tape.values": tape, "row.tape_start": rows.first * timing.CYCLE_SECONDS}
+
+
+def weights_from(
+    read: Callable[[str], Array], cognitive_map: CognitiveMap, shape: dict[str, Any]
+) -> dict[str, Array]:
+    """The reverse of `values_of`: the circuit's weights, shaped as the map has them."""
+    states, observations = cognitive_map.memory.shape
+    weights = {
+        "psi": read("psi.psi").reshape(shape["actions"], -1)[: len(cognitive_map.psi)],
+        "memory": read("memory_in.count").reshape(states, -1)[:, :observations],
+    }
+    for pathway in ("theta",) if shape.get("tied", True) else ("theta", "theta_back"):
+        weights[pathway] = read(f"{pathway}.theta").reshape(-1, states).T
+    return weights

@@ -71,16 +71,7 @@ class SpikingEngine:
         )
 
     def weights(self) -> dict[str, Array]:
-        states, observations = self.map.memory.shape
-        read = self.simulator.get
-        weights = {
-            "psi": read("psi.psi").reshape(self.shape["actions"], -1)[: len(self.map.psi)],
-            "memory": read("memory_in.count").reshape(states, -1)[:, :observations],
-        }
-        for pathway in ("theta", "theta_back"):
-            if f"{pathway}.theta" in self.simulator:
-                weights[pathway] = read(f"{pathway}.theta").reshape(-1, states).T
-        return weights
+        return settings.weights_from(self.simulator.get, self.map, self.shape)
 
     def snapshot(self) -> dict[str, Array]:
         return {name: self.simulator.get(name) for name in self.simulator.state_names}

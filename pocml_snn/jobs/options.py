@@ -14,7 +14,7 @@ from pocml_snn.running.simulator import BACKENDS
 from pocml_snn.worlds.builtin import TREE_ACTIONS
 
 TASKS = ("grid", "tree", "maze")
-FILE_OPTIONS = ("world", "walk", "track", "test_walk", "map")
+FILE_OPTIONS = ("world", "walk", "track", "test_walk", "map", "actions_from")
 
 
 def _optional(choices: tuple[str, ...]) -> Any:
@@ -43,6 +43,7 @@ class Options:
     track: Any = _source("Track")
     test_walk: Any = _source("Walk")
     map: Any = _source("CognitiveMap")
+    actions_from: Any = _source("CognitiveMap")
     protocol: str | None = _optional(PROTOCOLS)
     engine: str = choice("both", (*ENGINES, "both"))
     backend: str = choice("auto", BACKENDS)

@@ -89,12 +89,26 @@ def _relabelled(walks: list[Walk], symbols: int, seed: int) -> list[Walk]:
     ]
 
 
+def _loaded(source: Any) -> CognitiveMap:
+    return source if isinstance(source, CognitiveMap) else CognitiveMap.load(source)
+
+
 def _starting_map(options: Options, protocol: str, source: World | Walk, train: Walk) -> CognitiveMap:
+    start = _own_map(options, protocol, source, train)
+    if options.actions_from is None:
+        return start
+    if protocol != "grounded":
+        raise InputError("actions_from is for the grounded protocol")
+    frozen = {"learn_psi": False, **options.parameters}
+    return start.with_actions_of(_loaded(options.actions_from)).with_parameters(frozen)
+
+
+def _own_map(options: Options, protocol: str, source: World | Walk, train: Walk) -> CognitiveMap:
     if options.map is None:
         if protocol == "unsupervised":
             return CognitiveMap.unaided(train, options.parameters, options.seed)
         return CognitiveMap.blank(source, options.parameters, options.seed)
-    saved = options.map if isinstance(options.map, CognitiveMap) else CognitiveMap.load(options.map)
+    saved = _loaded(options.map)
     if (saved.protocol == "unsupervised") != (protocol == "unsupervised"):
         raise InputError(
             f"this map was learned {saved.protocol}, so its states do not fit the {protocol} protocol"
@@ -174,8 +188,10 @@ def _generated_plan(options: Options, world: World) -> Plan:
     if options.map is None and protocol == "grounded":
         CognitiveMap.blank(taught, options.parameters)  # refuses a network too large, before the walk is made
     train = taught.walk(options.steps or steps, seed)
+    # From an unknown start, a test must be long enough for finding one's place to cost little.
+    test_steps = TEST_STEPS if protocol != "grounded" else min(max(train.transitions // 4, 100), TEST_STEPS)
     if options.test_walk is None:
-        test = world.walk(options.test_steps or TEST_STEPS, _subseed(seed, "test walk"))
+        test = world.walk(options.test_steps or test_steps, _subseed(seed, "test walk"))
     else:
         test = _walk(options.test_walk, options, world)
         test = test if protocol == "unsupervised" else _with_states(test)

@@ -1,0 +1,1 @@
+"""What `pocml bench` measures, and how it shows it."""

@@ -1,0 +1,77 @@
+"""The circuit as Brian2 objects, for a `Network` of your own. Unlike the rest, this module imports Brian2."""
+
+from typing import Any
+
+import numpy as np
+from brian2 import TimedArray, second
+
+from pocml_snn import timing
+from pocml_snn.arrays import Array
+from pocml_snn.circuit.network import wire
+from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.engines import settings
+from pocml_snn.engines.decoding import decode
+from pocml_snn.engines.feed import LEARNING, Feed, Terms
+from pocml_snn.errors import InputError, unknown_name
+from pocml_snn.worlds.walk import Walk
+
+__all__ = ["Circuit"]
+
+
+class Circuit:
+    """The populations and synapses of a map, set to play one walk from time 0, on the current Brian2 device.
+
+    With `protocol` "grounded" or "transfer" the circuit learns; with `None` it filters from an unknown start.
+    `circuit["state_cells"]` is a part by name, and `objects` is all of them. They have fixed names, so a
+    `Network` holds one circuit. Give your own objects `clock=circuit.clock`: under `cpp_standalone`, clocks
+    whose steps are not powers of two fall out of order in long runs.
+    """
+
+    def __init__(self, cognitive_map: CognitiveMap, walk: Walk, protocol: str | None = None) -> None:
+        if protocol not in (None, "grounded", "transfer"):
+            raise unknown_name("protocol for a circuit", protocol, ("grounded", "transfer"))
+        if cognitive_map.protocol == "unsupervised":
+            raise InputError(
+                "a Circuit takes a grounded or transfer map; the unsupervised one has other parts"
+            )
+        feed = Feed(cognitive_map, walk, LEARNING[protocol] if protocol else Terms("none"))
+        for kind, labels in feed.unknown_labels().items():
+            raise InputError(f"the map does not fit the walk: it has no {kind} {labels[0]!r}")
+        self._map, self._rows, self._shape = feed.map, len(walk), settings.shape_of(feed.map)
+        self._parts = wire(**self._shape)
+        self.objects: list[Any] = list(self._parts.values())
+        self.clock: Any = self._parts["row"].clock
+        self.duration: Any = len(walk) * timing.CYCLE_SECONDS * second
+
+        values = settings.values_of(feed.map, self._shape)
+        self.clock.dt = values.pop("step_clock.dt") * second
+        namespace = self._parts["row"].namespace  # all parts share it
+        tape = settings.tape_columns(feed.rows(0, len(walk)), settings.noise_offsets(feed.map))
+        namespace["tape"] = TimedArray(tape, timing.CYCLE_SECONDS * second, name="walk_tape")
+        for name, value in values.items():
+            part, variable = name.split(".")
+            if part in namespace:
+                namespace[part].values[:] = value
+            else:
+                setattr(self._parts[part], f"{variable}_", np.ravel(value) if np.ndim(value) else value)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._parts:
+            raise unknown_name("part", name, self._parts)
+        return self._parts[name]
+
+    def posteriors(self, monitor: Any) -> Array:
+        """Decode the belief after each row of the walk from a `SpikeMonitor` of the state cells."""
+        spikes = np.asarray(monitor.i[:]), np.asarray(monitor.t_[:])
+        within = spikes[1] < float(self.duration)
+        shape, code_range = (self._rows, len(self._map.theta)), self._map.parameters.code_range
+        return decode((spikes[0][within], spikes[1][within]), timing.POSTERIOR_SLOT, 0, shape, code_range)
+
+    def weights(self) -> dict[str, Array]:
+        """Return "theta", "psi" and "memory" as they are now, shaped as in a `CognitiveMap`."""
+
+        def read(name: str) -> Array:
+            part, variable = name.split(".")
+            return np.array(getattr(self._parts[part], f"{variable}_")[:])
+
+        return settings.weights_from(read, self._map, self._shape)
