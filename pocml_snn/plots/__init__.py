@@ -1,6 +1,28 @@
-"""Plots. Each takes an optional Matplotlib axis, and returns the one that it drew on."""
+"""Plots. Each takes an optional Matplotlib axis, and returns the one that it drew on, or its animation."""
 
+from pocml_snn.plots.animation import animate_walk
+from pocml_snn.plots.fields import (
+    information_histogram,
+    phase_map,
+    rate_map,
+    remapping_histogram,
+    theta_histogram,
+)
 from pocml_snn.plots.learning import belief_heatmap, learned_map, learning_curves
+from pocml_snn.plots.routes import route_map
 from pocml_snn.plots.spikes import binding, raster
 
-__all__ = ["belief_heatmap", "binding", "learned_map", "learning_curves", "raster"]
+__all__ = [
+    "animate_walk",
+    "belief_heatmap",
+    "binding",
+    "information_histogram",
+    "learned_map",
+    "learning_curves",
+    "phase_map",
+    "raster",
+    "rate_map",
+    "remapping_histogram",
+    "route_map",
+    "theta_histogram",
+]
