@@ -1,7 +1,9 @@
 """Recording spikes, voltages and weights, within a bound on memory."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,12 @@ from pocml_snn.fields import as_number
 
 POPULATIONS = ("state_cells", "oscillators", "prediction_cells", "action_cells", "observation_cells")
 WITH_VOLTAGE = POPULATIONS[:3]
-PRESYNAPTIC = {"theta": "state_cells", "psi": "action_cells", "memory": "state_cells"}
+PRESYNAPTIC = {
+    "theta": "state_cells",
+    "theta_back": "state_cells",
+    "psi": "action_cells",
+    "memory": "state_cells",
+}
 BYTES_PER_SPIKE = 12
 
 
@@ -23,9 +30,10 @@ class Record:
     """What to record. Rows count from the start of the call, through all epochs.
 
     `spikes` and `voltages` name populations: "state_cells", "oscillators", "prediction_cells",
-    "action_cells" or "observation_cells". `weights` names pathways: "theta", "psi" or "memory", which are
-    sampled `every` so many rows. `cells` picks cells of a population, and so the rows of its weights.
-    `intervals` holds (first row, row after the last). A record that could pass `megabytes` is refused.
+    "action_cells" or "observation_cells". `weights` names pathways, which are sampled `every` so many rows:
+    "theta", "psi", "memory" or, with untied weights, "theta_back". `cells` picks cells of a population, and
+    so the rows of its weights. `intervals` holds (first row, row after the last). A record that could pass
+    `megabytes` is refused.
     """
 
     spikes: Sequence[str] = ()
@@ -49,11 +57,17 @@ class Record:
             for name in getattr(self, part):
                 if name not in names:
                     raise unknown_name(f"name in {part}:", name, names)
-        as_number("every", self.every, 1, np.inf, whole=True)
-        as_number("megabytes", self.megabytes, 0, np.inf, above=True)
-        for first, stop in self.intervals or ():
-            as_number("an interval's first row", first, 0, np.inf, whole=True)
-            as_number("an interval's end", stop, first + 1, np.inf, whole=True)
+        object.__setattr__(self, "every", as_number("every", self.every, 1, 2**62, whole=True))
+        object.__setattr__(self, "megabytes", as_number("megabytes", self.megabytes, 0, np.inf, above=True))
+        if self.intervals is not None:
+            object.__setattr__(self, "intervals", tuple(map(_interval, self.intervals)))
+
+
+def _interval(given: Any) -> tuple[int, int]:
+    if np.shape(given) != (2,):
+        raise InputError(f"intervals must be a list of pairs of rows, as in [(0, 100)]; {given!r} is no pair")
+    first = as_number("an interval's first row", given[0], 0, np.inf, whole=True)
+    return first, as_number("an interval's end", given[1], first + 1, np.inf, whole=True)
 
 
 @dataclass(frozen=True)
@@ -78,6 +92,24 @@ def population_sizes(cognitive_map: CognitiveMap) -> dict[str, int]:
     )
 
 
+class _Buffer:
+    """Takes its room once, since joining blocks at the end would need twice the bound."""
+
+    def __init__(self, most: int, *shape: int, dtype: type = float) -> None:
+        self._values: Array = np.empty((most, *shape), dtype)
+        self.count = 0
+
+    def add(self, block: Array) -> None:
+        if self.count + len(block) > len(self._values):
+            self._values.resize((self.count + len(block), *block.shape[1:]), refcheck=False)
+        self._values[self.count : self.count + len(block)] = block
+        self.count += len(block)
+
+    def filled(self) -> Array:
+        self._values.resize((self.count, *self._values.shape[1:]), refcheck=False)
+        return self._values
+
+
 class Recorder:
     """Gathers a `Recording`, block by block."""
 
@@ -86,43 +118,57 @@ class Recorder:
             raise InputError("the rate engine has no spikes or voltages to record")
         if record.voltages and cognitive_map.parameters.solver != "integrated":
             raise InputError('voltages are recorded with the parameter solver="integrated"')
+        untied = cognitive_map.parameters.theta_rule.untied or "theta_back" in cognitive_map.extras
+        if "theta_back" in record.weights and not untied:
+            raise InputError("theta_back is recorded under an untied rule, and these weights are tied")
         self.record, self._steps = record, timing.SLOTS * cognitive_map.parameters.steps_per_slot
         sizes = population_sizes(cognitive_map)
         self._cells = {name: np.asarray(record.cells.get(name, range(size))) for name, size in sizes.items()}
-        for name, cells in self._cells.items():
-            if cells.dtype.kind not in "iu" or ((cells < 0) | (cells >= sizes[name])).any():
-                raise InputError(f"cells of {name} must be whole numbers from 0 to {sizes[name] - 1}")
+        for name in record.cells:
+            cells = self._cells[name]
+            if (
+                cells.ndim != 1
+                or cells.dtype.kind not in "iu"
+                or ((cells < 0) | (cells >= sizes[name])).any()
+            ):
+                raise InputError(
+                    f"cells of {name} must be a list of whole numbers from 0 to {sizes[name] - 1}"
+                )
         self._watched = np.zeros(length, dtype=bool)
-        intervals = [(0, length)] if record.intervals is None else record.intervals
-        for first, stop in intervals:
+        sampled = np.zeros(length + 1, dtype=bool)
+        for first, stop in [(0, length)] if record.intervals is None else record.intervals:
+            if first >= length:
+                raise InputError(f"an interval starts at row {first:,}, but there are only {length:,} rows")
             self._watched[first:stop] = True
-        samples = [np.arange(first, min(stop, length) + 1, record.every) for first, stop in intervals]
-        self._sample_rows = np.unique(np.concatenate([[], *(samples if record.weights else [])])).astype(int)
+            sampled[first : stop + 1 : record.every] = bool(record.weights)
+        self._make_room(cognitive_map, int(self._watched.sum()), int(sampled.sum()))
+        self._sampled, self._sample_rows = sampled, np.flatnonzero(sampled)
         self._breaks = np.union1d(self._sample_rows, np.flatnonzero(np.diff(self._watched)) + 1)
-        self._require_room(cognitive_map)
-        self._spikes: dict[str, list[tuple[Array, Array]]] = {name: [] for name in record.spikes}
-        self._voltages: dict[str, list[Array]] = {name: [] for name in record.voltages}
-        self._weights: dict[str, list[Array]] = {name: [] for name in record.weights}
 
-    def _require_room(self, cognitive_map: CognitiveMap) -> None:
-        count = {name: len(cells) for name, cells in self._cells.items()}
-        most_spikes = count | {
-            "state_cells": 3 * count["state_cells"],
-            "action_cells": 1,
-            "observation_cells": 1,
-        }
-        per_row = sum(most_spikes[name] * BYTES_PER_SPIKE for name in self.record.spikes)
-        per_row += sum((count[name] + 1) * self._steps * 8 for name in self.record.voltages)
-        per_sample = sum(
-            count[PRESYNAPTIC[name]] * getattr(cognitive_map, name).shape[1] * 8
-            for name in self.record.weights
-        )
-        needed = (per_row * int(self._watched.sum()) + per_sample * len(self._sample_rows)) / 2**20
-        if needed > self.record.megabytes:
-            raise InputError(
-                f"this record could take {needed:,.0f} MB, past its bound of {self.record.megabytes:g} MB; "
-                "choose fewer cells or shorter intervals, or raise every or megabytes"
+    def _make_room(self, cognitive_map: CognitiveMap, rows: int, samples: int) -> None:
+        record, count = self.record, {name: len(cells) for name, cells in self._cells.items()}
+        per_row = count | {"state_cells": 3 * count["state_cells"], "action_cells": 1, "observation_cells": 1}
+        spikes = {name: rows * per_row[name] for name in record.spikes}
+        voltages = {name: (rows * self._steps, count[name]) for name in record.voltages}
+        weights = {
+            name: (
+                samples,
+                count[PRESYNAPTIC[name]],
+                getattr(cognitive_map, name.removesuffix("_back")).shape[1],
             )
+            for name in record.weights
+        }
+        numbers = sum(map(math.prod, [*voltages.values(), *weights.values()]))
+        numbers += samples + rows * self._steps * bool(voltages)  # their rows and times
+        needed = (BYTES_PER_SPIKE * sum(spikes.values()) + 8 * numbers) / 2**20
+        if needed > record.megabytes:
+            raise InputError(
+                f"this record could take {math.ceil(needed * 10) / 10:,} MB, past its bound of "
+                f"{record.megabytes:g} MB; choose fewer cells or shorter intervals, or raise every or megabytes"
+            )
+        self._spikes = {name: (_Buffer(most, dtype=np.int32), _Buffer(most)) for name, most in spikes.items()}
+        self._voltages = {name: _Buffer(*shape) for name, shape in voltages.items()}
+        self._weights = {name: _Buffer(*shape) for name, shape in weights.items()}
 
     def plan(self, first: int, stop: int) -> tuple[int, Sequence[str], Sequence[str]]:
         """Return where the block from `first` must end, and the spikes and voltages to record in it."""
@@ -138,29 +184,25 @@ class Recorder:
         )
 
     def sample(self, row: int, engine: Engine) -> None:
-        if row in self._sample_rows:
+        if self._sampled[row]:
             weights = engine.weights()
             for name, samples in self._weights.items():
-                samples.append(weights[name][self._cells[PRESYNAPTIC[name]]])
+                samples.add(weights[name][None, self._cells[PRESYNAPTIC[name]]])
 
     def add(self, activity: Activity) -> None:
         for name, (cells, times) in activity.spikes.items():
             kept = np.isin(cells, self._cells[name])
-            self._spikes[name].append((cells[kept], times[kept]))
+            for buffer, values in zip(self._spikes[name], (cells, times), strict=True):
+                buffer.add(values[kept])
         for name, voltages in activity.voltages.items():
-            self._voltages[name].append(voltages[:, self._cells[name]])
+            self._voltages[name].add(voltages[:, self._cells[name]])
 
     def result(self) -> Recording:
         rows = np.flatnonzero(self._watched) if self.record.voltages else np.zeros(0)
-        times = (rows[:, None] + np.arange(self._steps) / self._steps).ravel() * timing.CYCLE_SECONDS
-        none = (np.zeros(0, dtype=np.int32), np.zeros(0))
-        spikes = {}
-        for name, blocks in self._spikes.items():
-            cells, moments = zip(none, *blocks, strict=True)
-            spikes[name] = np.concatenate(cells), np.concatenate(moments)
-        voltages = {
-            name: np.concatenate([np.zeros((0, len(self._cells[name]))), *blocks])
-            for name, blocks in self._voltages.items()
-        }
-        weights = {name: np.array(samples) for name, samples in self._weights.items()}
-        return Recording(spikes, voltages, times, weights, self._sample_rows)
+        return Recording(
+            {name: (cells.filled(), times.filled()) for name, (cells, times) in self._spikes.items()},
+            {name: buffer.filled() for name, buffer in self._voltages.items()},
+            (rows[:, None] + np.arange(self._steps) / self._steps).ravel() * timing.CYCLE_SECONDS,
+            {name: buffer.filled() for name, buffer in self._weights.items()},
+            self._sample_rows,
+        )

@@ -40,6 +40,7 @@ PHASE_STDP = Rule(
     f"theta += rate*{_STDP}",
     feedback=f"-{_STDP}",
     parameters={"window": 3.0},
+    ranges={"window": (0.01, 1e6)},
     twin=twins.phase_stdp,
 )
 
@@ -56,6 +57,7 @@ ELIGIBILITY_THETA = Rule(
     """,
     equations="trace : 1\ntag : 1",
     parameters={"trace_steps": 10.0},
+    ranges={"trace_steps": (0.01, 1e9)},
     every_cycle=True,
     twin=twins.eligibility_theta,
 )
@@ -69,6 +71,7 @@ ELIGIBILITY_PSI = Rule(
     """,
     equations="trace : 1",
     parameters={"trace_steps": 10.0},
+    ranges={"trace_steps": (0.01, 1e9)},
     every_cycle=True,
     twin=twins.eligibility_psi,
 )
@@ -79,6 +82,7 @@ FORGETTING = Rule(
     "memory",
     "count += rate*posterior*(observed - forgetting*count)",
     parameters={"forgetting": 0.05},
+    ranges={"forgetting": (0, 1)},
     twin=twins.forgetting,
 )
 BOUNDED = Rule(
@@ -86,5 +90,6 @@ BOUNDED = Rule(
     "memory",
     "count = clip(count + rate*posterior*(observed - decrement*(1 - observed)), 0, ceiling)",
     parameters={"ceiling": 10.0, "decrement": 0.5},
+    ranges={"ceiling": (1e-6, 1e9), "decrement": (0, 1e6)},
     twin=twins.bounded,
 )

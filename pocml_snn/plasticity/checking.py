@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import math
 import re
 from collections.abc import Collection
 from typing import Any
@@ -46,9 +47,17 @@ def declared_variables(rule_name: str, equations: str) -> dict[str, str | None]:
     return declared
 
 
-def temporaries(text: str) -> set[str]:
-    """The names that plain `=` statements assign."""
-    return set(re.findall(r"(?:^|;)\s*(\w+)\s*=(?!=)", "\n".join(_lines(text)), re.MULTILINE))
+def _statements(text: str) -> list[Any]:
+    return [statement for line in _lines(text) for statement in _parse(line, "exec")]
+
+
+def temporaries(text: str, taken: Collection[str]) -> dict[str, bool]:
+    """Return the new names that checked statements assign, and whether each holds a condition."""
+    found: dict[str, bool] = {}
+    for statement in _statements(text):
+        if isinstance(statement, ast.Assign) and (name := ast.unparse(statement.targets[0])) not in taken:
+            found[name] = _is_condition(statement.value, [key for key in found if found[key]])
+    return found
 
 
 def _parse(text: str, mode: str) -> Any:
@@ -62,6 +71,8 @@ def _check_expression(tree: ast.AST, readable: Collection[str]) -> None:
     called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     for node in ast.walk(tree):
         not_a_number = isinstance(node, ast.Constant) and not isinstance(node.value, int | float)
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
+            raise InputError(f"a power is written **, not ^, in {ast.unparse(tree)!r}")
         if not isinstance(node, _SYNTAX) or not_a_number or (isinstance(node, ast.Compare) and node.ops[1:]):
             raise InputError(f"{ast.unparse(tree)!r} is not a Brian2 expression")
         if isinstance(node, ast.Call):
@@ -73,63 +84,102 @@ def _check_expression(tree: ast.AST, readable: Collection[str]) -> None:
         elif isinstance(node, ast.Name) and id(node) not in called and node.id not in readable:
             if node.id in TIMES:
                 raise InputError(f"{node.id!r} belongs in a differential equation: all else has no unit")
-            raise unknown_name("variable", node.id, readable)
+            raise unknown_name("variable", node.id, sorted(readable))
+
+
+def _is_condition(node: ast.AST, conditions: Collection[str] = ()) -> bool:
+    """Tell a condition from a number, and refuse their mixtures, which Brian2 handles only sometimes."""
+    joins = isinstance(node, ast.BoolOp) or isinstance(getattr(node, "op", None), ast.Not)
+    converts = isinstance(node, ast.Call) and ast.unparse(node.func) == "int"
+    for part in ast.iter_child_nodes(node):
+        if isinstance(part, ast.expr) and _is_condition(part, conditions) != joins and not converts:
+            text = ast.unparse(part)
+            raise InputError(
+                f"{text!r} is a number; compare it, as in {text} > 0" if joins else _use_int(part)
+            )
+    if isinstance(node, ast.Name):
+        return node.id in conditions
+    return joins or isinstance(node, ast.Compare) or isinstance(getattr(node, "value", None), bool)
+
+
+def _use_int(node: ast.AST) -> str:
+    return f"{ast.unparse(node)!r} is a condition; write int({ast.unparse(node)}) for a number"
 
 
 def _check_new_name(name: str, taken: Collection[str]) -> None:
     legal = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and not keyword.iskeyword(name)
-    if not legal or name.endswith(("_pre", "_post")):
+    if not legal:
         raise InputError(f"{name!r} cannot name a variable")
-    if name in (*taken, *FUNCTIONS, *CONSTANTS, "dt", "event", "driven"):
+    if f"_{name}".endswith(("_pre", "_post")):
+        raise InputError(f"{name!r} cannot name a variable: Brian2 reserves pre and post as endings")
+    if name in (*taken, *FUNCTIONS, *CONSTANTS, "feedback", "dt", "event", "driven"):
         raise InputError(f"the name {name!r} is already taken")
 
 
 def _check_statements(text: str, readable: Collection[str], writable: Collection[str]) -> set[str]:
     """Return the names written. A name that is new becomes a temporary."""
-    known, written = set(readable), set()
-    for line in _lines(text):
-        for statement in _parse(line, "exec"):
-            targets = getattr(statement, "targets", [getattr(statement, "target", None)])
-            assigns = isinstance(statement, ast.Assign | ast.AugAssign) and len(targets) == 1
-            operator = getattr(statement, "op", ast.Add())
-            if not (assigns and isinstance(targets[0], ast.Name) and isinstance(operator, _SYNTAX)):
-                raise InputError(f"{line!r} is not a statement such as 'x += y'")
-            name = targets[0].id
-            _check_expression(statement.value, known)
-            if name in readable and name not in writable:
-                raise InputError(f"{name!r} cannot be changed here")
-            if name not in known and isinstance(statement, ast.AugAssign):
-                raise unknown_name("variable", name, known)
-            if name not in known:
-                _check_new_name(name, known)
-            known.add(name)
-            written.add(name)
+    known, written, conditions = set(readable), set(), set[str]()
+    for statement in _statements(text):
+        targets = getattr(statement, "targets", [getattr(statement, "target", None)])
+        assigns = isinstance(statement, ast.Assign | ast.AugAssign) and len(targets) == 1
+        operator = getattr(statement, "op", ast.Add())
+        if not (assigns and isinstance(targets[0], ast.Name) and isinstance(operator, _SYNTAX)):
+            raise InputError(f"{ast.unparse(statement)!r} is not a statement such as 'x += y'")
+        name = targets[0].id
+        _check_expression(statement.value, known)
+        if name in conditions or (name in readable and name not in writable):
+            choices = ", ".join(writable) or "variables that its equations declare"
+            raise InputError(f"{name!r} cannot be changed here, only {choices}")
+        if name not in known and isinstance(statement, ast.AugAssign):
+            raise unknown_name("variable", name, sorted(known))
+        if name not in known:
+            _check_new_name(name, known)
+        if _is_condition(statement.value, conditions):
+            if name in known:
+                raise InputError(_use_int(statement.value))
+            conditions.add(name)
+        known.add(name)
+        written.add(name)
+    # A temporary that nothing reads is most often a misspelt variable.
+    read = {
+        node.id
+        for statement in _statements(text)
+        for node in ast.walk(statement.value)
+        if isinstance(node, ast.Name)
+    }
+    for name in sorted(written - read - set(readable)):
+        hint = f" ({unknown_name('variable', name, writable)})" if writable else ""
+        raise InputError(f"{name!r} is set, but neither declared nor read{hint}")
     return written
 
 
-def _check_derivative(name: str, text: str, constants: Collection[str]) -> None:
-    _check_expression(_parse(text, "eval"), [name, *constants, *CONSTANTS])
-    # Only these rules need Brian2 to check them, and it is slow to import.
-    import brian2
-    from brian2.parsing.expressions import parse_expression_dimensions
-    from brian2.stateupdaters.base import UnsupportedEquationsException
-    from brian2.stateupdaters.exact import get_linear_system
+def _powers(node: Any, name: str) -> tuple[float, float]:
+    """Return an expression's power of time, which is NaN where units clash, and its degree in `name`."""
+    if isinstance(node, ast.Name):
+        return node.id in TIMES, node.id == name
+    parts = [_powers(part, name) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+    if not parts or isinstance(getattr(node, "op", None), ast.USub | ast.UAdd):
+        return parts[0] if parts else (0, 0)
+    times, degrees = zip(*parts, strict=True)
+    match getattr(node, "op", None):
+        case ast.Mult():
+            return sum(times), sum(degrees)
+        case ast.Div():
+            return times[0] - times[1], math.inf if degrees[1] else degrees[0]
+        case ast.Add() | ast.Sub():
+            return times[0] if times[0] == times[1] else math.nan, max(degrees)
+    return math.nan if any(times) else 0, math.inf if any(degrees) else 0
 
-    known = {key: brian2.core.variables.Constant(key, 1.0) for key in (name, *constants, "pi", "inf")}
-    known |= {key: brian2.core.variables.Constant(key, 1.0, dimensions=brian2.second.dim) for key in TIMES}
-    try:
-        per_second = parse_expression_dimensions(text, known | brian2.DEFAULT_FUNCTIONS) == brian2.Hz.dim
-    except (brian2.DimensionMismatchError, SyntaxError):
-        per_second = False
-    if not per_second:
+
+def _check_derivative(name: str, text: str, constants: Collection[str]) -> None:
+    tree = _parse(text, "eval")
+    _check_expression(tree, [name, *constants, *CONSTANTS])
+    _is_condition(tree)
+    time, degree = _powers(tree, name)
+    if time != -1:
         raise InputError(f"d{name}/dt must be a change per unit of time, such as -{name}/(200*ms)")
-    try:
-        plain = re.sub(
-            r"\b(\w+)\b", lambda word: f"rule_{word[0]}" if word[0] in (name, *constants) else word[0], text
-        )
-        get_linear_system(brian2.Equations(f"drule_{name}/dt = {plain} : 1"), {})
-    except UnsupportedEquationsException:
-        raise InputError(f"d{name}/dt must be linear in {name!r}") from None
+    if degree > 1:
+        raise InputError(f"d{name}/dt must be linear in {name!r}")
 
 
 def check_rule(rule: Any) -> None:
@@ -150,7 +200,12 @@ def check_rule(rule: Any) -> None:
             _check_statements(getattr(rule, part), readable, own)
         if rule.modifies == "theta":
             part = "feedback"
-            _check_expression(_parse(rule.feedback.strip(), "eval"), readable)
+            if len(_lines(rule.feedback)) != 1:
+                raise InputError("it must be one expression, on one line")
+            feedback = _parse(_lines(rule.feedback)[0], "eval")
+            _check_expression(feedback, readable)
+            if _is_condition(feedback):
+                raise InputError(_use_int(feedback))
         part = "update"
         if given[0] not in _check_statements(rule.update, readable, [given[0], *own]):
             raise InputError(f"it never changes {given[0]!r}")

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 from pocml_snn.errors import InputError, unknown_name
+from pocml_snn.fields import as_number
 from pocml_snn.plasticity.checking import VOCABULARY, check_rule, declared_variables, temporaries
 
 PAPER_FEEDBACK = "gain*(theta - expected_phase)"
@@ -18,9 +19,11 @@ class Rule:
 
     `update` holds the statements that run at the end of a transition, at the synapses of the cells that
     fired in it, or with `every_cycle` at all synapses. `equations` declares the rule's own variables, and
-    `parameters` its constants, which change without compiling. For Θ and Ψ, `on_pre` and `on_post` run
-    at each spike of the two cells. For Θ, `feedback` is what each synapse adds to the dendritic sum that the
-    rule for Ψ reads. `twin` is the same rule on NumPy arrays; without it, the rule runs in spikes only.
+    `parameters` its constants, which change without compiling; `ranges` may give each a (lowest, highest).
+    For Θ and Ψ, `on_pre` and `on_post` run at each spike of the two cells. For Θ, `feedback` is what each
+    synapse adds to the dendritic sum that the rule for Ψ reads, and `untied` gives the synapses to and from
+    the oscillators weights of their own. `twin` is the same rule on NumPy arrays; without it, the rule runs
+    in spikes only.
     """
 
     name: str
@@ -28,13 +31,12 @@ class Rule:
     update: str
     equations: str = ""
     parameters: Mapping[str, float] = field(default_factory=dict, hash=False)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
     on_pre: str = ""
     on_post: str = ""
     feedback: str = PAPER_FEEDBACK
     every_cycle: bool = False
-    untied: bool = (
-        False  # Θ only: the synapses to and from the oscillators are separate, and each learns alone
-    )
+    untied: bool = False
     twin: Callable[[Any], None] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -47,15 +49,34 @@ class Rule:
             raise InputError(f"rule {self.name!r}: only a rule for theta can be untied or set feedback")
         if self.modifies == "memory" and (self.on_pre or self.on_post):
             raise InputError(f"rule {self.name!r}: a rule for the memory has no on_pre or on_post")
-        for name, value in dict(self.parameters).items():
+        if not isinstance(self.parameters, Mapping):
+            raise InputError(f"rule {self.name!r}: parameters must be a dict of names and numbers")
+        if not (isinstance(self.every_cycle, bool) and isinstance(self.untied, bool)):
+            raise InputError(f"rule {self.name!r}: every_cycle and untied must be True or False")
+        if not (self.twin is None or callable(self.twin)):
+            raise InputError(f"rule {self.name!r}: twin must be a function of the synapses")
+        self._check_parameters()
+        check_rule(self)
+
+    def _check_parameters(self) -> None:
+        try:
+            ranges = {name: (float(low), float(high)) for name, (low, high) in self.ranges.items()}
+            if not all(math.isfinite(high - low) for low, high in ranges.values()):
+                raise ValueError
+        except (AttributeError, TypeError, ValueError):
+            raise InputError(f"rule {self.name!r}: ranges must give names two finite numbers each") from None
+        for name in ranges.keys() - self.parameters.keys():
+            raise InputError(f"rule {self.name!r}: {name!r} has a range, but is not a parameter")
+        for name, value in self.parameters.items():
             if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
                 raise InputError(
                     f"rule {self.name!r}: parameter {name!r} must be a plain number, not {value!r}"
                 )
+            as_number(f"rule {self.name!r}: {name}", value, *ranges.get(name, (-math.inf, math.inf)))
         object.__setattr__(
             self, "parameters", {name: float(value) for name, value in self.parameters.items()}
         )
-        check_rule(self)
+        object.__setattr__(self, "ranges", ranges)
 
     def with_parameters(self, **values: float) -> "Rule":
         """Return the same rule with other values of its parameters."""
@@ -77,12 +98,28 @@ def stored_form(rule: Rule) -> dict[str, Any]:
     return {part.name: getattr(rule, part.name) for part in fields(rule) if part.name != "twin"}
 
 
+def _fitted(rule: Rule, text: str) -> tuple[str, list[str]]:
+    """Return statements as Brian2 should run them, and the temporaries that they use."""
+    if not text.strip():
+        return "", []
+    given, own = VOCABULARY[rule.modifies], variables_of(rule)
+    new = temporaries(text, [*given, *own])
+    # Brian2 types a temporary by its first value, so that `x = 0; x += gain` would round or fail.
+    lines = [f"{name} = 1.0*{given[0]}" for name, is_condition in new.items() if not is_condition]
+    # Where the rate is 0, as on an episode's first row, the rule is off: its variables keep their values.
+    lines += [*(f"_held_{name} = {name}" for name in own), text]
+    lines += [f"{name} = int(rate > 0)*{name} + int(rate <= 0)*_held_{name}" for name in own]
+    return "\n".join(lines), [*new, *(f"_held_{name}" for name in own)]
+
+
 def compiled_form(rule: Rule) -> dict[str, Any]:
     """What of a rule shapes the network: its text, but neither its name nor its parameters' values."""
-    text = {part: getattr(rule, part) for part in ("update", "equations", "on_pre", "on_post", "feedback")}
-    constants = sorted(rule.parameters)
-    assigned = temporaries("\n".join([rule.update, rule.on_pre, rule.on_post])) - set(
-        VOCABULARY[rule.modifies]
-    )
-    own_names = sorted({*variables_of(rule), *constants, *assigned})
-    return text | {"every_cycle": rule.every_cycle, "parameters": constants, "own_names": own_names}
+    fitted = {part: _fitted(rule, getattr(rule, part)) for part in ("update", "on_pre", "on_post")}
+    assigned = (name for _, names in fitted.values() for name in names)
+    return {part: text for part, (text, _) in fitted.items()} | {
+        "equations": rule.equations,
+        "feedback": rule.feedback.strip(),
+        "every_cycle": rule.every_cycle,
+        "parameters": sorted(rule.parameters),
+        "own_names": sorted({*variables_of(rule), *rule.parameters, *assigned}),
+    }

@@ -1,6 +1,5 @@
 """Expands a sweep into cells, and checks every one before any runs."""
 
-import importlib.metadata
 import itertools
 import json
 import math
@@ -13,7 +12,7 @@ from typing import Any
 from pocml_snn.errors import InputError, unknown_name
 from pocml_snn.files import plain
 from pocml_snn.jobs.options import FILE_OPTIONS, Options
-from pocml_snn.jobs.run import check
+from pocml_snn.jobs.run import check, versions
 from pocml_snn.parameters import RULE_FIELDS, Parameters
 from pocml_snn.plasticity.rule import Rule, stored_form
 from pocml_snn.sweeps.shipping import Cargo, Parcel, digest_of
@@ -126,7 +125,7 @@ def plan_cells(settings: Mapping[str, Any], vary: Mapping[str, Any], cargo: Carg
     fixed = {name: _value(name, value, cargo) for name, value in given.items()}
     made_by = {
         "code": code_digest(),
-        "versions": {name: importlib.metadata.version(name) for name in ("pocml-snn", "brian2", "numpy")},
+        "versions": {name: x for name, x in versions().items() if name in ("pocml-snn", "brian2", "numpy")},
     }
     cells: dict[str, Cell] = {}
     checked: set[str] = set()
