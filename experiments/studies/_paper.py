@@ -17,9 +17,15 @@ PAPER_RULE = {
     "eta_v": 0.03,
     "initial_scale": 0.3,
 }
-RULES = {"paper": PAPER_RULE, "default": {name: getattr(pocml.Parameters(), name) for name in PAPER_RULE}}
+RULES: dict[str, Row] = {"paper": PAPER_RULE, "default": {}}
 RULE_NAMES = {"paper": "paper's rule", "default": "our default"}
 RULE_LINES = {"paper": "-", "default": "--"}
+
+
+def settings(rule: str, world: pocml.World) -> Row:
+    """Return the values that a rule has in a world, defaults included, so that each trial records them."""
+    parameters = pocml.CognitiveMap.blank(world, RULES[rule]).parameters
+    return {name: getattr(parameters, name) for name in (*PAPER_RULE, "features")}
 
 
 def seeds(preset: str, count: int = 4) -> range:

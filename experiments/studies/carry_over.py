@@ -27,6 +27,7 @@ from pocml_experiments.studies._paper import (
     outcomes,
     right_moves,
     seeds,
+    settings,
     trained,
 )
 
@@ -34,13 +35,12 @@ TITLE = "Appendix: carrying actions over to a larger grid"
 ORDER = 60
 
 CARRIED, AFRESH, RANDOM = "carried over, frozen", "learned afresh", "random, frozen"
-# Rates in the large grid, chosen for each condition on seeds 100 and up, so that neither is handicapped.
-LARGE_RATES = {
-    "paper": {CARRIED: (0.8, 0.0), AFRESH: (1.0, 0.01), RANDOM: (0.8, 0.0)},
-    "default": {CARRIED: (1.0, 0.0), AFRESH: (1.0, 0.01), RANDOM: (1.0, 0.0)},
-}
-CHECKS = (500, 750, 1000, 1500, 2000, 2500, 3000, 4000, 5000, 6000, 8000, 10_000)
+SMALL, LARGE = pocml.grid(3), pocml.grid(10)
+# At its small-world rate the paper's rule does not learn the large grid in time. Chosen on seeds 100 and up.
+LARGE_CHANGES = {"paper": {"eta_q": 0.8}, "default": {}}
+CHECKS = (500, 750, 1000, 1500, 2000, 2500, 3000, 4000, 5000, 6000, 8000, 10_000, 12_000)
 LEARNED = 0.95
+PLOTTED = ("rule", "engine", "actions", "seed", "steps", "right_moves")
 
 
 def trials(preset: str) -> list[Row]:
@@ -48,7 +48,7 @@ def trials(preset: str) -> list[Row]:
     conditions = [*product(ENGINES, (CARRIED, AFRESH)), *[("rate", RANDOM)] * (preset == "paper")]
     return [
         {"rule": rule, "engine": engine, "actions": actions, "seed": seed, "small_steps": 4400}
-        | {"large_rates": LARGE_RATES[rule][actions], **RULES[rule]}
+        | {"small": settings(rule, SMALL), **settings(rule, LARGE), **LARGE_CHANGES[rule]}
         for seed, rule, (engine, actions) in product(seeds(preset), RULES, conditions)
     ]
 
@@ -59,21 +59,19 @@ def measure(
     actions: str,
     seed: int,
     small_steps: int,
-    large_rates: list[float],
+    small: Row,
     **parameters: Any,
 ) -> list[Row]:
     """Walk the large grid under the grounded protocol, until the map is right or the walk ends."""
-    world = pocml.grid(10)
-    start = pocml.CognitiveMap.blank(world, parameters, seed)
+    start = pocml.CognitiveMap.blank(LARGE, {**parameters, "learn_psi": actions == AFRESH}, seed)
     if actions == CARRIED:
-        start = start.with_actions_of(trained(pocml.grid(3), engine, small_steps, seed, parameters).map)
-    eta_q, eta_v = large_rates
-    agent = pocml.Agent(start.with_parameters(eta_q=eta_q, eta_v=eta_v, learn_psi=actions == AFRESH), engine)
-    walk = world.walk(CHECKS[-1], other_seed(seed, "large grid"))
+        start = start.with_actions_of(trained(SMALL, engine, small_steps, seed, small).map)
+    agent = pocml.Agent(start, engine)
+    walk = LARGE.walk(CHECKS[-1], other_seed(seed, "large grid"))
     rows = []
     for first, last in pairwise((0, *CHECKS)):
         agent.learn(walk[first : last + 1])
-        rows.append({"steps": last, "right_moves": right_moves(agent, world)})
+        rows.append({"steps": last, "right_moves": right_moves(agent, LARGE)})
         if rows[-1]["right_moves"] >= LEARNED:
             break
     return rows
@@ -134,7 +132,7 @@ def _curves(rows: list[Row]) -> Plot:
         "Grounded protocol, a line per seed, ending at the criterion (dotted). A move is right if its likeliest "
         "next state is the true one; all 360 legal moves count, walked or not."
     )
-    return Plot("carry_over", caption, figure, rows)
+    return Plot("carry_over", caption, figure, [{name: row[name] for name in PLOTTED} for row in rows])
 
 
 def present(rows: list[Row]) -> Findings:

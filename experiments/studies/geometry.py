@@ -20,17 +20,17 @@ from pocml_experiments.studies import (
     select,
     spread,
 )
-from pocml_experiments.studies._paper import RULE_NAMES, RULES, other_seed, outcomes, seeds, trained
+from pocml_experiments.studies._novel_worlds import WORLDS
+from pocml_experiments.studies._paper import RULE_NAMES, RULES, other_seed, outcomes, seeds, settings, trained
 from pocml_snn.worlds.builtin import distances_to
 
 TITLE = "Fig 2A and 2B: the learned map"
 ORDER = 10
 
-CONTROL = "tree, actions per level"
-WORLDS = {"grid": pocml.grid(3), "tree": pocml.tree(3), CONTROL: pocml.tree(3, actions="level")}
-RESEMBLES = 0.8
+RESEMBLES = 0.9
 SCORES = (
     "resemblance",
+    "distance_correlation",
     "explained",
     "next_observation_confidence",
     "state_action_confidence",
@@ -42,12 +42,30 @@ def trials(preset: str) -> list[Row]:
     """One map per world, rule, engine and seed."""
     steps = 4400 if preset == "paper" else 2200
     return [
-        {"world": world, "rule": rule, "engine": engine, "steps": steps, "seed": seed, **RULES[rule]}
+        {
+            "world": world,
+            "rule": rule,
+            "engine": engine,
+            "steps": steps,
+            "seed": seed,
+            **settings(rule, WORLDS[world]),
+        }
         for seed, world, rule, engine in product(seeds(preset), WORLDS, RULES, ENGINES)
     ]
 
 
 def resemblance(points: np.ndarray, world: pocml.World) -> float:
+    """Return R² of an affine map from `points` to the world's usual drawing, on the axis that fits worse.
+
+    The drawing has rows and columns for a grid, and levels and left-to-right order for a tree.
+    """
+    assert world.positions is not None
+    drawing, centred = world.positions - world.positions.mean(axis=0), points - points.mean(axis=0)
+    misfit = drawing - centred @ np.linalg.lstsq(centred, drawing, rcond=None)[0]
+    return float((1 - (misfit**2).sum(axis=0) / (drawing**2).sum(axis=0)).min())
+
+
+def distance_correlation(points: np.ndarray, world: pocml.World) -> float:
     """Return the correlation, over pairs of states, of distance between `points` with moves in the world."""
     pairs = np.triu_indices(len(points), 1)
     moves = np.array([distances_to(world, goal) for goal in range(len(points))])
@@ -68,6 +86,7 @@ def measure(world: str, rule: str, engine: str, steps: int, seed: int, **paramet
             "actions": agent.map.v @ plane,
             "explained": (sizes[:2] ** 2).sum() / (sizes**2).sum(),
             "resemblance": resemblance(centred @ plane, place),
+            "distance_correlation": distance_correlation(centred @ plane, place),
             **pocml.evaluate(agent, place.walk(220, other_seed(seed, "test")), place),
         }
     ]
@@ -82,10 +101,10 @@ def _draw(axis: Axes, row: Row) -> list[Row]:
         move = {"state": world.state_labels[state], "action": world.action_labels[action]}
         places = dict(zip(("x", "y", "predicted_x", "predicted_y"), (*start, *end), strict=True))
         numbers.append({name: row[name] for name in ("world", "rule", "engine", "seed")} | move | places)
-    axis.scatter(points[:, 0], points[:, 1], s=110, color="white", edgecolor="0.15", zorder=3)
+    axis.scatter(points[:, 0], points[:, 1], s=110, color="white", edgecolor="0.15", zorder=3, clip_on=False)
     for label, point in zip(world.state_labels, points, strict=True):
         axis.annotate(label, point, ha="center", va="center_baseline", fontsize=8)
-    axis.margins(0.12)
+    axis.margins(0.15)
     axis.set_aspect("equal", adjustable="datalim")
     return numbers
 
@@ -109,12 +128,14 @@ def _maps(rows: list[Row]) -> Plot:
 
 def _judge(rows: list[Row]) -> Outcome:
     scores = column(rows, "resemblance")
-    return Outcome(f"r = {spread(scores, 2)}", bool(scores.mean() >= RESEMBLES))
+    return Outcome(f"R² = {spread(scores, 2)}", bool(scores.mean() >= RESEMBLES))
 
 
 def present(rows: list[Row]) -> Findings:
-    """Show the first seed's maps, and judge all by how well they keep the world's distances."""
-    criterion = f"distances in the plane and moves in the world correlate with mean r ≥ {RESEMBLES}"
+    """Show the first seed's maps, and judge all by how well they match the world's usual drawing."""
+    criterion = (
+        f"an affine map of the plane gives both axes of the world's drawing with mean R² ≥ {RESEMBLES}"
+    )
     claims = [
         Claim(
             f"On two principal components, the states resemble the {world}.",
@@ -133,8 +154,11 @@ def present(rows: list[Row]) -> Findings:
         for world, rule, engine in product(WORLDS, RULES, ENGINES)
     ]
     note = (
-        "The paper's tree has three shared actions, and one vector for up cannot undo both left and right. "
-        "The third row of maps is a control with an action per level, side and direction, which can fit exactly."
+        "The tree has three shared actions, and one vector for up cannot undo both left and right. Its states can "
+        "be laid out like a tree, but the lines miss them, and distances in the map are not distances in the world."
     )
-    caption = "Grounded protocol. Resemblance is r; explained is the share of variance in the two components."
+    caption = (
+        "Grounded protocol. Resemblance is R². Distance correlation compares distances in the plane with moves in "
+        "the world. Explained is the share of variance in the two components."
+    )
     return Findings(claims, [_maps(rows)], [Table("map_scores", caption, table)], [note])

@@ -30,6 +30,7 @@ from pocml_experiments.studies._paper import (
     outcomes,
     right_moves,
     seeds,
+    settings,
     trained,
 )
 
@@ -45,7 +46,7 @@ VALUES: dict[str, dict[str, tuple[float, ...]]] = {
     },
     "quick": {"alpha": (0.5, 2), "features": (128, 512), "dimensions": (16, 50)},
 }
-BASES = {rule: {**values, "features": 512} for rule, values in RULES.items()}
+BASES = {(rule, world): settings(rule, WORLDS[world]) for rule, world in product(RULES, WORLDS)}
 CONFIDENCES = ("next_observation_confidence", "state_action_confidence")
 PANELS = (*product(CONFIDENCES, (True, False)), ("distance_ratio", True))
 TREND = 0.1
@@ -58,7 +59,7 @@ def trials(preset: str) -> list[Row]:
     for seed, world, rule, engine in product(seeds(preset), WORLDS, RULES, ENGINES):
         fixed = {"world": world, "rule": rule, "engine": engine, "steps": 2200, "seed": seed}
         for change in ({}, *changes, {"trained_with_floor": False}):
-            if (trial := {**fixed, "trained_with_floor": True, **BASES[rule], **change}) not in found:
+            if (trial := {**fixed, "trained_with_floor": True, **BASES[rule, world], **change}) not in found:
                 found.append(trial)
     return found
 
@@ -87,7 +88,9 @@ def measure(
 def _varying(rows: list[Row], name: str) -> list[Row]:
     """Return the rows in which every other setting is the rule's own."""
     others = [other for other in SYMBOLS if other != name]
-    return [row for row in rows if all(row[other] == BASES[row["rule"]][other] for other in others)]
+    return [
+        row for row in rows if all(row[other] == BASES[row["rule"], row["world"]][other] for other in others)
+    ]
 
 
 def _curves(rows: list[Row], world: str) -> Plot:
@@ -146,7 +149,7 @@ def _claim(rows: list[Row], world: str, name: str) -> Claim:
 def _floor_table(rows: list[Row]) -> Table:
     table = []
     for world, rule, engine in product(WORLDS, RULES, ENGINES):
-        base = select(rows, world=world, rule=rule, engine=engine, **BASES[rule])
+        base = select(rows, world=world, rule=rule, engine=engine, **BASES[rule, world])
         floored, bare = (select(base, trained_with_floor=flag, floor=flag) for flag in (True, False))
         table.append(
             {
@@ -172,4 +175,9 @@ def present(rows: list[Row]) -> Findings:
         [_claim(floored, world, name) for world, name in product(WORLDS, SYMBOLS)],
         [_curves(select(floored, world=world), world) for world in WORLDS],
         [_floor_table(rows)],
+        [
+            "Eq 33 and 34 are linear in the embeddings, so α only sets the size of the starting embeddings in kernel "
+            "widths: doubling α is the same as starting √2 times larger. Without the floor, confidence is bounded by "
+            "the read-out's noise, which falls as D grows."
+        ],
     )

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 import pocml_snn as pocml
 from pocml_experiments.report.style import COLOURS, panels
 from pocml_experiments.studies import ENGINES, Claim, Findings, Outcome, Plot, Row, Table, select
-from pocml_experiments.studies._paper import RULE_NAMES, RULES, other_seed, outcomes, seeds, trained
+from pocml_experiments.studies._paper import RULE_NAMES, RULES, other_seed, outcomes, seeds, settings, trained
 from pocml_snn.maze import CELLS, GOAL, POLICY, START
 from pocml_snn.plots import belief_heatmap
 
@@ -25,7 +25,14 @@ SHARE, SURE = 0.25, 0.9
 def trials(preset: str) -> list[Row]:
     """One map of the open grid per rule, engine and seed."""
     return [
-        {"rule": rule, "engine": engine, "steps": 2200, "exploration": 500, "seed": seed, **RULES[rule]}
+        {
+            "rule": rule,
+            "engine": engine,
+            "steps": 2200,
+            "exploration": 500,
+            "seed": seed,
+            **settings(rule, pocml.grid(3)),
+        }
         for seed, rule, engine in product(seeds(preset, 10), RULES, ENGINES)
     ]
 

@@ -27,7 +27,7 @@ from pocml_experiments.studies._novel_worlds import (
     ceiling,
     novel_walks,
 )
-from pocml_experiments.studies._paper import RULE_NAMES, RULES, outcomes, seeds, trained
+from pocml_experiments.studies._paper import RULE_NAMES, RULES, outcomes, seeds, settings, trained
 
 TITLE = "Table 1: zero-shot accuracy with novel observations"
 ORDER = 30
@@ -42,7 +42,14 @@ def trials(preset: str) -> list[Row]:
     """One map per world, rule, engine and seed, each tested after every length of exploration."""
     sizes = {"steps": 4400, "environments": 20 if preset == "paper" else 10, "lengths": LENGTHS[preset]}
     return [
-        {"world": world, "rule": rule, "engine": engine, "seed": seed, **sizes, **RULES[rule]}
+        {
+            "world": world,
+            "rule": rule,
+            "engine": engine,
+            "seed": seed,
+            **sizes,
+            **settings(rule, WORLDS[world]),
+        }
         for seed, world, rule, engine in product(seeds(preset), WORLDS, RULES, ENGINES)
     ]
 
@@ -78,9 +85,8 @@ def _passes(rows: list[Row]) -> Outcome:
     below = [length for length in lengths if column(rows, "accuracy", exploration=length).mean() < target]
     passing = [length for length in lengths if length > max(below, default=0)]
     length = passing[0] if passing else lengths[-1]
-    return Outcome(
-        f"{spread(column(rows, 'accuracy', exploration=length))} after {length} steps", bool(passing)
-    )
+    reached = f"{spread(column(rows, 'accuracy', exploration=length))} after {length} steps"
+    return Outcome(reached if passing else f"not passed: {reached}", bool(passing))
 
 
 def _near_ceiling(rows: list[Row]) -> Outcome:
