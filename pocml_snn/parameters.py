@@ -70,7 +70,7 @@ class Parameters(UnaidedParameters):
     action_lesion: float = number(0.0, 0, 1)
     observation_lesion: float = number(0.0, 0, 1)
     synaptic_noise: float = number(0.0, 0, 100)
-    weight_bits: int = number(0, 0, 32, whole=True)  # 0 for exact weights
+    weight_bits: int = number(0, 0, 24, whole=True)  # 0 for exact weights
     weight_limit: float = number(32.0, 0, 1e6, above=True)  # weights of few bits lie within ± this
 
     def __new__(cls, *_: Any, **values: Any) -> "Parameters":

@@ -16,3 +16,13 @@ def shared_data():
         return ANIMAL_DATA / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def learned_grid():
+    """A 3 × 3 map learned by the rate engine with the defaults. Its shape is the one that most tests share."""
+    import pocml_snn as pocml
+
+    agent = pocml.Agent(pocml.CognitiveMap.blank(pocml.grid(3)), "rate")
+    agent.learn(pocml.grid(3).walk(3000))
+    return agent.map

@@ -45,7 +45,7 @@ def likelihood_pathway(rhythm: Rhythm, observations: Any, states: Any, rule: dic
         observations,
         states,
         statements(SYNAPSE, fitted.equations),
-        on_pre=f"likelihood_post = {CHANCE.format(state='post')}",
+        on_pre=f"likelihood_post *= {CHANCE.format(state='post')}",
         on_post={"learn": statements(fitted.update("count"), "visits_post += count - before")},
         on_event={"learn": "learn"},
         name="memory_in",

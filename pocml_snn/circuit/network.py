@@ -8,6 +8,7 @@ from pocml_snn.circuit.action_pathway import action_pathway
 from pocml_snn.circuit.input_cells import action_cells, observation_cells
 from pocml_snn.circuit.memory import likelihood_pathway, prediction_pathway
 from pocml_snn.circuit.oscillators import SOLVERS, oscillators
+from pocml_snn.circuit.plasticity import one_spike_at_a_time
 from pocml_snn.circuit.prediction_cells import prediction_cells
 from pocml_snn.circuit.rhythm import Rhythm
 from pocml_snn.circuit.state_cells import state_cells
@@ -31,12 +32,13 @@ def wire(
     moves = action_cells(rhythm, actions, learn_every_cycle=rules["psi"]["every_cycle"])
     seen = observation_cells(rhythm, observations)
     expected, *expected_inputs = prediction_cells(rhythm, seen)
-    parts = [rhythm.pacemaker, rhythm.row, places, pool, pooling, ring, moves, seen, expected]
+    binding = action_pathway(rhythm, moves, ring, rules["psi"])
+    one_spike_at_a_time(binding)
+    parts = [rhythm.pacemaker, rhythm.row, places, pool, pooling, ring, moves, seen, expected, binding]
     parts += [
         *ring_inputs,
         *expected_inputs,
         state_pathway(rhythm, places, ring, membrane, rules["theta"], reads=tied),
-        action_pathway(rhythm, moves, ring, rules["psi"]),
         prediction_pathway(rhythm, places, expected, rules["memory"]),
         likelihood_pathway(rhythm, seen, places, rules["memory"]),
     ]

@@ -14,7 +14,7 @@ from typing import Any
 
 from brian2 import Synapses
 
-from pocml_snn.circuit.plasticity import statements
+from pocml_snn.circuit.plasticity import one_spike_at_a_time, statements
 from pocml_snn.circuit.rhythm import Rhythm, draw, link
 
 OSCILLATOR = """
@@ -122,6 +122,7 @@ def oscillators(rhythm: Rhythm, count: int, pool: Any, solver: Solver, extra: st
         pool, cells, on_pre=statements(NORMALISE, solver.release), name="release", **rhythm.options
     )
     release.connect()
+    one_spike_at_a_time(release)
     release.pre.order = 3  # after this step's kicks and binding
     tally = "oscillator_spikes_post += 1; all_oscillator_spikes_post += 1"
     counting = Synapses(cells, pool, on_pre=tally, name="oscillators_pooling", **rhythm.options)

@@ -27,6 +27,11 @@ def phase_synapse(weight: str) -> tuple[str, str, dict[str, Any]]:
     return equations, refresh, {f"cos_{weight}": np.float32, f"sin_{weight}": np.float32}
 
 
+def one_spike_at_a_time(synapses: Any) -> None:
+    """Tell Brian2 that no cell gets two of these spikes in one step, so that its NumPy target vectorises them."""
+    synapses.variables["_synaptic_post"].unique = True
+
+
 def statements(*blocks: str) -> str:
     return "\n".join(line.strip() for block in blocks for line in block.splitlines() if line.strip())
 
@@ -42,6 +47,8 @@ class FittedRule:
     def __getitem__(self, part: str) -> str:
         text = re.sub(r"#.*", "", self._rule[part])
         text = re.sub(r"\bd(\w+)\s*/\s*dt\b", r"drule_\1/dt", text)  # a derivative
+        # On the NumPy target, `old = x` shares x's array, which `x += y` would then change too.
+        text = re.sub(r"\b(\w+)(?<!_pre)(?<!_post)\s*(\*\*|//|[-+*/%])=([^;\n]+)", r"\1 = \1 \2 (\3)", text)
         return re.sub(r"\b[A-Za-z_]\w*", lambda word: self._names.get(word[0], word[0]), text)
 
     @property
@@ -65,7 +72,7 @@ class FittedRule:
             noisy = moved and weight_noise > 0
             coarse = moved and weight_step > 0
             {weight} += int(noisy)*weight_noise*{draw("normal", synapse, purpose)}
-            level = int(coarse)*floor({weight}/(weight_step + tiny) + {draw("uniform", synapse, purpose + 1)})
+            level = int(coarse)*floor({weight}/(weight_step + int(weight_step == 0)) + {draw("uniform", synapse, purpose + 1)})
             {weight} += int(coarse)*(clip(level*weight_step, -weight_limit, weight_limit - weight_step) - {weight})
             """,
         )

@@ -107,7 +107,7 @@ def state_cells(
     )
     # The pool's own spike ends the belief slot, and sets the oscillators' thresholds.
     pool = rhythm.cells(
-        1, latency_cells.POOL + POOL, "state_pool", threshold="slot == BELIEF and last_step == 1"
+        1, latency_cells.POOL + POOL, "state_pool", threshold="slot == BELIEF and last_step == 1", reset=""
     )
     link(pool, rhythm.pacemaker, "slot", "last_step")
     pooling = latency_cells.inhibit(rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE)

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import platform
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -152,8 +153,6 @@ def run(*, out: PathLike | None = None, progress: bool = False, **options: Any) 
     result = _execute(checked, plan, folder, progress)
     if folder:
         result.save(folder)
-        for engine in checked.engines:
-            (folder / CHECKPOINTS / f"{engine}.npz").unlink(missing_ok=True)
-        with suppress(OSError):
-            (folder / CHECKPOINTS).rmdir()
+        for leftover in (folder / CHECKPOINTS, *folder.glob(".draft-*")):  # drafts of a run that was killed
+            shutil.rmtree(leftover, ignore_errors=True)
     return result

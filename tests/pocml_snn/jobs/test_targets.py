@@ -1,0 +1,72 @@
+"""Small versions of `pocml validate`."""
+
+import pytest
+
+import pocml_snn as pocml
+
+ENGINES = ("spiking", "rate")
+
+
+def agreeing(**options):
+    summary = pocml.run(**options).summary
+    assert summary["agreement"]["belief_tv"] <= 0.02
+    assert summary["agreement"]["weight_correlation"] >= 0.99
+    assert summary["spiking"]["backend"] == "cpp_standalone"
+    return [summary[engine] for engine in ENGINES]
+
+
+@pytest.mark.parametrize("options", [{"seed": 0}, {"seed": 1}, {"seed": 2, "steps": 15_000}])
+def test_the_grid(options):
+    for figures in agreeing(**options):
+        assert figures["next_observation_confidence"] >= 0.98
+        assert figures["distance_ratio"] <= 0.1
+
+
+def test_the_tree():
+    for figures in agreeing(task="tree"):
+        assert figures["next_observation_confidence"] >= 0.95
+
+
+def test_the_maze():
+    for figures in agreeing(task="maze"):
+        first, second = figures["beliefs"][:2]
+        assert min(first[3], first[5]) >= 0.2
+        assert second[figures["path"][1]] >= 0.95
+        assert figures["reached_goal"]
+        assert figures["path"] in ([5, 2, 1, 0, 3, 6], [5, 8, 5, 2, 1, 0, 3, 6])
+
+
+def test_the_error_falls_with_the_time_step(learned_grid):
+    walk = pocml.grid(3).walk(550, 5)
+    errors = [pocml.belief_tv(learned_grid.with_parameters(steps_per_slot=k), walk) for k in (4, 16, 128)]
+    assert errors[0] > errors[1] > errors[2] > 0
+
+
+def test_the_agreement_measure_sees_damage(learned_grid):
+    assert pocml.belief_tv(learned_grid.with_parameters(action_lesion=1), pocml.grid(3).walk(200)) > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:the test walk has")
+@pytest.mark.parametrize(
+    ("name", "engine"), [("rat-open-field-walk.csv", "both"), ("mouse-labyrinth-walk.csv", "rate")]
+)
+def test_real_walks_where_a_lookup_table_fails(shared_data, name, engine):
+    result = pocml.run(walk=shared_data(name), symbols=8, engine=engine, compare=False)
+    assert result.summary["lookup_accuracy"] < 0.8
+    assert all(result.summary[each]["accuracy"] >= 0.95 for each in result.engines)
+
+
+def test_frozen_actions_carry_to_a_larger_grid(learned_grid):
+    result = pocml.run(size=8, actions_from=learned_grid, steps=1500, engine="rate")
+    assert result.summary["rate"]["accuracy"] >= 0.95
+    assert result.engines["rate"].map.v == pytest.approx(learned_grid.v)
+
+
+def test_a_deep_tree_with_shared_actions_gets_slow_rates():
+    assert pocml.run(task="tree", size=5, engine="rate").summary["rate"]["accuracy"] >= 0.95
+
+
+def test_the_lookup_table_on_a_walk_worked_out():
+    train = pocml.Walk.from_labels([None, "f", "f", "f", "f", "f", "f"], list("ababaca"))
+    test = pocml.Walk.from_labels([None, "f", "f", "f", "g", None], list("abacab"))
+    assert pocml.lookup_accuracy(train, test) == 2 / 4
