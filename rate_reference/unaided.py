@@ -58,7 +58,6 @@ class UnaidedLearner:
         self.candidates = np.zeros(0, dtype=int)  # the cells in the superposition
         self.sure, self.evidence, self.patience, self.noise = False, 0.0, -1.0, 0.0
         self.sightings, self.habit = np.zeros(self.symbols), np.zeros(self.symbols)
-        self.last_action, self.one_ago, self.two_ago = -1, -1, -1
         self.refresh()
 
     def refresh(self) -> None:
@@ -123,17 +122,12 @@ class UnaidedLearner:
         return float(np.log(self.sightings.sum() / self.sightings[seen])), float(freshness)
 
     def _close_loops(self, action: int, seen: int) -> None:
-        if action >= 0:
-            self.loops.uses[action] += 1
-        if min(self.last_action, action) >= 0 and (
-            pair := self.loops.compare(self.last_action, action, seen == self.two_ago)
-        ):
+        if pair := self.loops.observe(action, seen):
             # A map that was built on the old Ψ is wrong now. A small one is not worth finding again.
             built_on = any(self.loops.trusted(partner) for partner in pair)
-            self.patience -= np.inf if built_on else self.settings.closing_upset * len(pair)
+            self.patience -= 1e12 if built_on else self.settings.closing_upset * len(set(pair))
             self.loops.close(pair)
             self.actions[pair] = phasors(self.loops.psi[pair])
-        self.last_action, self.one_ago, self.two_ago = action, seen, self.one_ago
 
     def _recruit(self, arrival: Array) -> Array:
         """Return the next free cell, if any. It takes the phases in one shot: Eq 33 with η = 1."""

@@ -24,26 +24,49 @@ class Loops:
         self.bond = np.ones(count)  # the score of each action's present partner, which a rival must beat
         self.partner = np.full(count, -1)
         self.uses = np.zeros(count)
+        self.ends = np.full((count, 2), -1)  # what was seen before and after each action's last use
+        self.last_seen, self.last_action, self.last_single = -1, -1, -1
 
     def trusted(self, action: int) -> bool:
         """Whether this action's Ψ is likely to stay as it is, so that a map may be built on it."""
         return bool(self.uses[action] >= self.settling)
 
-    def compare(self, first: int, second: int, returned: bool) -> list[int]:
-        """Weigh two moves in a row. Return the actions that should now become partners, if any."""
+    def observe(self, action: int, seen: int) -> list[int]:
+        """Weigh a move against those that it may have undone. Return the pair to close, if any.
+
+        These are the last move and, if this action has no partner, the last move that had none: paired
+        moves in between may well have cancelled. Either must have ended on the symbol that this one left.
+        """
+        pair: list[int] = []
+        if action >= 0:
+            single = self.partner[action] < 0
+            nested = self.last_single if single and self.partner[self.last_single] < 0 else -1
+            for earlier in sorted({self.last_action, nested} - {-1}):
+                left, reached = self.ends[earlier]
+                if reached == self.last_seen and self._vote(earlier, action, seen == left) and not pair:
+                    pair = [action, earlier]
+                    self.bond[pair] = self._score(earlier, action)
+            self.uses[action] += 1
+            self.ends[action] = self.last_seen, seen
+            self.last_single = action if single else self.last_single
+        self.last_seen, self.last_action = seen, action
+        return pair
+
+    def _score(self, first: int, second: int) -> float:
+        return float(self.returns[first, second] + self.returns[second, first])
+
+    def _vote(self, first: int, second: int, returned: bool) -> bool:
+        """Count a return or a failure. Return whether the two actions now deserve to become partners."""
         self.returns[first, second] += (1 if returned else -1) * (0.5 if first == second else 1)
-        orders = self.returns[first, second], self.returns[second, first]
-        pair, score = sorted({first, second}), sum(orders)
+        pair, score = [first, second], self._score(first, second)
         if self.partner[first] == second and self.partner[second] == first:
             self.bond[pair] = max(score, 1)
+            return False
         # Two places that look alike can fake a return in one order, but seldom in both.
-        elif min(orders) > 0 and score > self.bond[pair].max() + 1:
-            self.bond[pair] = score
-            return pair
-        return []
+        return bool(self.returns[pair, pair[::-1]].min() > 0 and score > self.bond[pair].max() + 1)
 
     def close(self, pair: list[int]) -> None:
-        """Take out of each action's phases what the pair has in common. Its own partner stays in place."""
-        self.psi[pair] = self.innate[pair] - self.innate[pair].mean(axis=0)
+        """Take out of each action's phases what the two have in common. Its own partner, it moves nowhere."""
+        self.psi[pair] = (self.innate[pair] - self.innate[pair[::-1]]) / 2
         self.partner[pair] = pair[::-1]
         self.uses[pair] = self.settling

@@ -12,8 +12,10 @@ from rate_reference.unaided import Settings, UnaidedLearner
 from rate_reference.unaided_loops import Loops
 
 OF_LOOPS = ("returns", "partner", "bond", "uses")
-ARRAYS = ("theta", "counts", "visits", "sightings", "habit")
-SCALARS = ("used", "sure", "evidence", "patience", "noise", "last_action", "one_ago", "two_ago")
+# All that changes as the learner runs, and as its loops do.
+OF_CELLS = ("theta", "counts", "visits", "sightings", "habit")
+LEARNER_STATE = (*OF_CELLS, "candidates", "used", "sure", "evidence", "patience", "noise")
+LOOPS_STATE = (*OF_LOOPS, "psi", "ends", "last_seen", "last_action", "last_single")
 
 
 class UnaidedRateEngine:
@@ -53,18 +55,17 @@ class UnaidedRateEngine:
         }
         return weights | {"noise": np.array([learner.noise]), "moves": self.log.moves.copy()}
 
+    def _holders(self) -> dict[str, object]:
+        return dict.fromkeys(LEARNER_STATE, self.learner) | dict.fromkeys(LOOPS_STATE, self.learner.loops)
+
     def snapshot(self) -> dict[str, Array]:
-        state = {name: np.array(getattr(self.learner, name)) for name in (*ARRAYS, *SCALARS, "candidates")}
-        return (
-            state
-            | {name: getattr(self.learner.loops, name).copy() for name in ("psi", *OF_LOOPS)}
-            | self.log.snapshot()
-        )
+        return {
+            name: np.array(getattr(holder, name)) for name, holder in self._holders().items()
+        } | self.log.snapshot()
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        vars(self.learner).update({name: np.array(snapshot[name]) for name in (*ARRAYS, "candidates")})
-        vars(self.learner).update({name: snapshot[name].item() for name in SCALARS})
-        vars(self.learner.loops).update({name: np.array(snapshot[name]) for name in ("psi", *OF_LOOPS)})
+        for name, holder in self._holders().items():
+            setattr(holder, name, snapshot[name].copy() if snapshot[name].ndim else snapshot[name].item())
         self.learner.refresh()
         self.log.restore(snapshot)
 

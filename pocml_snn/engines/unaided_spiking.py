@@ -65,7 +65,7 @@ class UnaidedSpikingEngine(SpikingEngine):
             "state_cells.queue": np.where(alive, queue - in_use.sum(), -1),
             "state_cells.noise": extras["noise"],
             "action_cells.settling": self.map.parameters.settling,
-            "psi.innate": settings.padded(extras["innate"], actions, self.shape["features"]),
+            "innate.innate": settings.padded(extras["innate"], actions, self.shape["features"]),
             "lateral.returns": returns.T,
             "lateral.returns_back": returns,
             "sighting.sightings": np.pad(sightings, (0, self.shape["observations"] - len(sightings))),

@@ -41,7 +41,6 @@ class Gate(NamedTuple):
 
 
 GATES = {
-    "returned": Gate(timing.PRIOR_SLOT, 1),  # what is seen was also seen two moves ago
     "hit": Gate(window(0), 1, posterior=1),  # a predicted cell matches what is seen
     "ambiguous": Gate(window(0), 2, posterior=1),  # several do
     "mismatch": Gate(window(0), 1, prior=1, posterior=VETO),  # a cell was predicted, and none matches
@@ -114,11 +113,10 @@ class Gates:
         self.parts.append(made)
         return made
 
-    def input(self, source: Any, gate: str, on_pre: str, model: str = "") -> Any:
+    def input(self, source: Any, gate: str, on_pre: str) -> None:
         """Connect every cell of `source` to a gate."""
-        made = self.synapses(source, self.cells, f"{source.name}_to_{gate}", on_pre, model)
+        made = self.synapses(source, self.cells, f"{source.name}_to_{gate}", on_pre)
         made.connect(j=str(GATE_NAMES.index(gate)))
-        return made
 
     def output(self, gate: str, target: Any, on_pre: str, to: str | None = None) -> None:
         """Connect a gate to every cell of `target`, or only to the gate named by `to`."""

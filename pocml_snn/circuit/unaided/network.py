@@ -19,9 +19,9 @@ from pocml_snn.circuit.unaided.gates import Gates
 RECORDED = ("gate_cells", "confidence_cell", "remap_cell")
 
 
-def _rule(update: str, equations: str = "", on_pre: str = "") -> dict[str, Any]:
+def _rule(update: str) -> dict[str, Any]:
     """Return a rule in the form that the core's pathways take."""
-    text = {"update": update, "equations": equations, "on_pre": on_pre, "on_post": "", "feedback": "0"}
+    text = {"update": update, "equations": "", "on_pre": "", "on_post": "", "feedback": "0"}
     return text | {"parameters": [], "own_names": [], "every_cycle": False}
 
 
@@ -29,7 +29,7 @@ def build(states: int, actions: int, observations: int, features: int, solver: s
     """Return the network. Its values are set afterwards."""
     rhythm, membrane = Rhythm(), SOLVERS[solver]
     places, pool, pooling = recruitment.recruitable_cells(rhythm, states)
-    ring, *ring_inputs = oscillators(rhythm, features, pool, membrane, loops.OSCILLATOR_TRACES)
+    ring, *ring_inputs = oscillators(rhythm, features, pool, membrane, loops.OSCILLATOR_DENDRITE)
     moves, seen = loops.pairable_cells(rhythm, actions), observation_cells(rhythm, observations)
     expected, *expected_inputs = prediction_cells(rhythm, seen)
 
@@ -37,14 +37,14 @@ def build(states: int, actions: int, observations: int, features: int, solver: s
     remap = remap_cell(rhythm, gates, places)
     confidence = confidence_cell(rhythm, gates, places, seen, remap)
     recruitment.call_on(gates, places, remap)
-    loops.close_loops(rhythm, gates, moves, seen, remap)
+    loops.close_loops(rhythm, gates, moves, seen, ring, remap)
 
     counting = recruitment.MEMORY_RULE.format
     parts = [rhythm.pacemaker, rhythm.row, places, pool, pooling, ring, moves, seen, expected]
     parts += [*ring_inputs, *expected_inputs, *gates.parts, remap, confidence]
     parts += [
         state_pathway(rhythm, places, ring, membrane, _rule(recruitment.THETA_RULE)),
-        action_pathway(rhythm, moves, ring, _rule(**loops.PSI_RULE)),
+        action_pathway(rhythm, moves, ring, _rule(loops.PSI_RULE)),
         prediction_pathway(rhythm, places, expected, _rule(counting(state="pre", symbol="j"))),
         likelihood_pathway(rhythm, seen, places, _rule(counting(state="post", symbol="i"))),
     ]
