@@ -36,6 +36,11 @@ def statements(*blocks: str) -> str:
     return "\n".join(line.strip() for block in blocks for line in block.splitlines() if line.strip())
 
 
+def _copying(text: str) -> str:
+    """On the NumPy target, `old = x` shares x's array, and `x += y` then changes both. A call makes a copy."""
+    return re.sub(r"(?m)(^|;)( *\w+) *= *\(?([A-Za-z_]\w*)\)? *(?=;|$)", r"\1\2 = clip(\3, -inf, inf)", text)
+
+
 class FittedRule:
     """`rule` is a rule's compiled form; `names` maps the rule's vocabulary to the pathway's variables."""
 
@@ -47,9 +52,7 @@ class FittedRule:
     def __getitem__(self, part: str) -> str:
         text = re.sub(r"#.*", "", self._rule[part])
         text = re.sub(r"\bd(\w+)\s*/\s*dt\b", r"drule_\1/dt", text)  # a derivative
-        # On the NumPy target, `old = x` shares x's array, which `x += y` would then change too.
-        text = re.sub(r"\b(\w+)(?<!_pre)(?<!_post)\s*(\*\*|//|[-+*/%])=([^;\n]+)", r"\1 = \1 \2 (\3)", text)
-        return re.sub(r"\b[A-Za-z_]\w*", lambda word: self._names.get(word[0], word[0]), text)
+        return _copying(re.sub(r"\b[A-Za-z_]\w*", lambda word: self._names.get(word[0], word[0]), text))
 
     @property
     def equations(self) -> str:
@@ -60,7 +63,7 @@ class FittedRule:
         """The rule's statements, undone where the pathway is frozen."""
         rate = self._names["rate"]
         undo = f"{weight} = int({rate} > 0)*{weight} + int({rate} <= 0)*before"
-        return statements(f"before = {weight}", self["update"], undo)
+        return statements(_copying(f"before = {weight}"), self["update"], undo)
 
     def damaged_update(self, weight: str, purpose: int) -> str:
         """The same, with noise and stochastic rounding on each weight that the rule moved."""
@@ -72,7 +75,8 @@ class FittedRule:
             noisy = moved and weight_noise > 0
             coarse = moved and weight_step > 0
             {weight} += int(noisy)*weight_noise*{draw("normal", synapse, purpose)}
-            level = int(coarse)*floor({weight}/(weight_step + int(weight_step == 0)) + {draw("uniform", synapse, purpose + 1)})
+            spacing = weight_step + int(weight_step == 0)
+            level = int(coarse)*floor({weight}/spacing + {draw("uniform", synapse, purpose + 1)})
             {weight} += int(coarse)*(clip(level*weight_step, -weight_limit, weight_limit - weight_step) - {weight})
             """,
         )

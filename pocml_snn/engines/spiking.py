@@ -1,5 +1,6 @@
 """The spiking engine: feeds the Brian2 circuit a walk, and decodes its spikes."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -21,6 +22,8 @@ class SpikingEngine:
     def __init__(self, cognitive_map: CognitiveMap, backend: str = "auto") -> None:
         self.map = cognitive_map
         self.shape = self.network_shape()
+        self._warned = False
+        self._warn_of_clipping(cognitive_map.theta)
         self.simulator = Simulator(Blueprint(self.builder, self.shape), backend)
         self.backend: str | None = self.simulator.backend
         self.build_seconds = self.simulator.build_seconds
@@ -71,7 +74,19 @@ class SpikingEngine:
         )
 
     def weights(self) -> dict[str, Array]:
-        return settings.weights_from(self.simulator.get, self.map, self.shape)
+        weights = settings.weights_from(self.simulator.get, self.map, self.shape)
+        self._warn_of_clipping(weights["theta"])
+        return weights
+
+    def _warn_of_clipping(self, theta: Array) -> None:
+        """Weights of few bits also have a range, and its harm should not be put down to the bits."""
+        bits, limit = self.map.parameters.weight_bits, self.map.parameters.weight_limit
+        if bits and not self._warned and (abs(theta) >= limit).mean() > 0.005:
+            self._warned = True
+            warnings.warn(
+                f"weight_limit ({limit:g}) clips part of Θ; raise it to see the effect of the bits alone",
+                stacklevel=2,
+            )
 
     def snapshot(self) -> dict[str, Array]:
         return {name: self.simulator.get(name) for name in self.simulator.state_names}

@@ -1,0 +1,92 @@
+"""The layout that the project promises, and its installation."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import pocml_snn as pocml
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ("pocml_snn", "rate_reference", "experiments")
+
+
+def imported_by(folder):
+    found = {}
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            names = [node.module] if isinstance(node, ast.ImportFrom) else []
+            names += [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            for name in names:
+                found.setdefault(name.split(".")[0], set()).add(path.relative_to(ROOT).as_posix())
+    return found
+
+
+def test_the_oracle_needs_only_numpy():
+    assert imported_by("rate_reference").keys() - sys.stdlib_module_names == {"numpy", "rate_reference"}
+
+
+def test_the_circuit_never_calls_the_reference_and_the_library_never_the_experiments():
+    library = imported_by("pocml_snn")
+    assert "pocml_experiments" not in library
+    assert all("rate" in path or "comparison" in path for path in library["rate_reference"])
+    assert not any("network_operation" in path.read_text() for path in (ROOT / "pocml_snn").rglob("*.py"))
+
+
+def test_every_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = (
+        path.parent.relative_to(ROOT).parts for top in SOURCES for path in (ROOT / top).rglob("__init__.py")
+    )
+    assert sorted(listed) == sorted(
+        re.sub("^experiments", "pocml_experiments", ".".join(parts)) for parts in found
+    )
+
+
+def test_a_wheel_runs_in_a_folder_with_experiments_of_its_own(tmp_path):
+    pytest.importorskip("setuptools", minversion="77", reason="builds the wheel without the network")
+    source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
+    for name in SOURCES:
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    build = f"from setuptools import build_meta; build_meta.build_wheel({str(tmp_path)!r})"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    assert not (site / "experiments").exists()
+    (work / "experiments").mkdir(parents=True)
+    (work / "experiments" / "mine.py").write_text("ANSWER = 42")
+    code = f"""
+import sys; sys.path.insert(1, {str(site)!r})
+import experiments.mine, pocml_snn, pocml_experiments.cli as cli
+assert pocml_snn.__file__.startswith({str(site)!r}) and cli.__file__.startswith({str(site)!r})
+sys.exit(cli.main(["run", "--steps", "50"]))
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=work, check=True)
+    assert (work / "pocml-results" / "map-spiking.npz").exists()
+
+
+def test_the_readme_example_runs_and_ci_calls_its_test_command(tmp_path):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
+    assert (tmp_path / "comparison.png").exists()
+    assert re.search(r".*pytest.*", readme)[0] in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_docs_name_every_parameter_and_link_to_what_exists():
+    pages = {
+        path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    }
+    manual = "".join(text for path, text in pages.items() if path.name != "api.md")
+    assert [name for name in pocml.Parameters.names() if f"`{name}`" not in manual] == []
+    for path, text in pages.items():
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+            assert (path.parent / target).exists(), f"{path.name} links to {target}"
