@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from pocml_experiments.report.results import run_study, write_report
+from pocml_experiments.report.results import describe, run_study, write_report
 from pocml_experiments.report.trials import read_stored
 from pocml_experiments.studies import PRESETS, study_names
 from pocml_snn.errors import InputError, SimulationError, unknown_name
@@ -37,7 +37,8 @@ def _chosen(names: list[str]) -> list[str]:
     for name in names:
         if name.replace("-", "_") not in known:
             raise unknown_name("study", name, known)
-    return list(dict.fromkeys(name.replace("-", "_") for name in names)) or known
+    asked = list(dict.fromkeys(name.replace("-", "_") for name in names))
+    return asked or sorted(known, key=lambda name: describe(name)["order"])
 
 
 def _check_folder(out: Path, preset: str, resume: bool) -> None:

@@ -43,6 +43,11 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "")
     return f'<div class="scroll"><table class="{kind}"><tr>{head}</tr>\n{body}</table></div>'
 
 
+def _text(text: str) -> str:
+    """Escape a result, and keep each mean on one line with its spread."""
+    return escape(text).replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+
+
 def _verdict(word: str, count: str = "") -> str:
     return f'<span class="verdict {escape(word.replace(" ", "-"))}">{count}{escape(word)}</span>'
 
@@ -51,9 +56,9 @@ def _outcome(outcome: Entry | None) -> str:
     if outcome is None:
         return _verdict("not run")
     if outcome["met"] is None:
-        return escape(outcome["text"])
+        return _text(outcome["text"])
     kind, mark = ("met", "✓") if outcome["met"] else ("not-met", "✗")
-    return f'<span class="{kind}">{mark}</span>&nbsp;{escape(outcome["text"])}'
+    return f'<span class="{kind}">{mark}</span>&nbsp;{_text(outcome["text"])}'
 
 
 def _claims(claims: Sequence[Entry]) -> str:
@@ -77,7 +82,7 @@ def _claims(claims: Sequence[Entry]) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return "–" if value is None else escape(str(value))
+    return "–" if value is None else _text(str(value))
 
 
 def _data_table(table: Entry) -> str:
@@ -89,7 +94,10 @@ def _data_table(table: Entry) -> str:
 
 
 def _figure(figure: Entry, folder: Path) -> str:
-    picture = base64.b64encode((folder / f"{figure['name']}.png").read_bytes()).decode()
+    path = folder / f"{figure['name']}.png"
+    if not path.is_file():
+        return f'<p class="notice">{escape(path.name)} is missing. Run this study with --resume to redraw it.</p>'
+    picture = base64.b64encode(path.read_bytes()).decode()
     files = escape(f"{folder.name}/{figure['name']}.png, .pdf, .csv")
     return (
         f'<figure><img alt="{escape(figure["name"])}" src="data:image/png;base64,{picture}">'
@@ -115,6 +123,11 @@ def _section(name: str, study: Entry, out: Path) -> str:
 
 
 def _overview_row(name: str, study: Entry) -> list[str]:
+    if "preset" not in study:
+        return [
+            escape(study["title"]),
+            f"{_verdict(study['status'])} (<code>{escape(name)}</code> was not asked for)",
+        ]
     counts = Counter(claim["verdict"] for claim in study.get("claims", ()))
     verdicts = ", ".join(_verdict(word, f"{count} ") for word, count in counts.items())
     return [f'<a href="#{escape(name)}">{escape(study["title"])}</a>', verdicts or _verdict(study["status"])]
@@ -136,7 +149,7 @@ def render(results: Entry, out: Path) -> str:
             "± is the sample standard deviation over seeds.</p>",
             f'<p class="notice">{QUICK_NOTICE}</p>' if results["preset"] == "quick" else "",
             _table(["Study", "Verdicts"], (_overview_row(name, study) for name, study in studies.items())),
-            *(_section(name, study, out) for name, study in studies.items()),
+            *(_section(name, study, out) for name, study in studies.items() if "preset" in study),
             f'<hr><p class="detail">Preset: {escape(results["preset"])}. {escape(installed)}.</p>',
             "</body></html>\n",
         ]

@@ -159,6 +159,6 @@ def present(rows: list[Row]) -> Findings:
     )
     caption = (
         "Grounded protocol. Resemblance is R². Distance correlation compares distances in the plane with moves in "
-        "the world. Explained is the share of variance in the two components."
+        "the world. Explained is the share of variance in the two components. Confidences are read with the floor."
     )
     return Findings(claims, [_maps(rows)], [Table("map_scores", caption, table)], [note])

@@ -35,13 +35,14 @@ ORDER = 30
 PUBLISHED = {"grid": 0.980, "tree": 0.935}
 LENGTHS = {"paper": (5, 10, 15, 20, 30, TABLE_EXPLORATION, 60, 100), "quick": (10, TABLE_EXPLORATION, 100)}
 NEAR_CEILING = 0.01
+NO_FLOOR = "paper's rule, read with no floor"
 MARKS: dict[str, Row] = {"rate": {"markersize": 6}, "spiking": {"linestyle": "--"}}
 
 
 def trials(preset: str) -> list[Row]:
     """One map per world, rule, engine and seed, each tested after every length of exploration."""
     sizes = {"steps": 4400, "environments": 20 if preset == "paper" else 10, "lengths": LENGTHS[preset]}
-    return [
+    found: list[Row] = [
         {
             "world": world,
             "rule": rule,
@@ -52,6 +53,8 @@ def trials(preset: str) -> list[Row]:
         }
         for seed, world, rule, engine in product(seeds(preset), WORLDS, RULES, ENGINES)
     ]
+    unfloored = {"rule": NO_FLOOR, "lengths": [TABLE_EXPLORATION]}
+    return found + [trial | unfloored for trial in select(found, rule="paper")]
 
 
 def measure(
@@ -66,6 +69,8 @@ def measure(
 ) -> list[Row]:
     """Learn a map. In each new environment, fill an empty memory by exploring, and then predict."""
     structure = trained(WORLDS[world], engine, steps, seed, parameters).map.with_empty_memory()
+    if rule == NO_FLOOR:
+        structure = structure.with_parameters(floor=0)
     rows = []
     for length in lengths:
         scores = []
@@ -142,11 +147,11 @@ def present(rows: list[Row]) -> Findings:
                 outcomes(here, _near_ceiling),
             ),
         ]
-        for rule in RULES:
+        for rule in (*RULES, NO_FLOOR):
             chosen = select(here, rule=rule, exploration=TABLE_EXPLORATION)
             once = select(chosen, engine=ENGINES[0])
             table.append(
-                {"world": world, "rule": RULE_NAMES[rule], "published": f"{published:.3f}"}
+                {"world": world, "rule": RULE_NAMES.get(rule, rule), "published": f"{published:.3f}"}
                 | {engine: spread(column(chosen, "accuracy", engine=engine)) for engine in ENGINES}
                 | {name: spread(column(once, name)) for name in ("ceiling", "lookup")}
                 | {"chance": f"{once[0]['chance']:.3f}"}
@@ -155,4 +160,6 @@ def present(rows: list[Row]) -> Findings:
         f"Transfer protocol, after {TABLE_EXPLORATION} steps of exploration. Lookup is a table of what followed "
         "each (observation, action) in the exploration."
     )
-    return Findings(claims, [_curves(rows)], [Table("table_1", caption, table)])
+    return Findings(
+        claims, [_curves([row for row in rows if row["rule"] in RULES])], [Table("table_1", caption, table)]
+    )

@@ -116,6 +116,13 @@ def test_resuming_repeats_no_finished_trial_and_keeps_other_studies(command, tmp
     assert stored(tmp_path)["studies"]["squares"]["claims"][0]["verdict"] == "reproduced"
 
 
+def test_a_deleted_figure_is_redrawn(command, tmp_path):
+    command("squares")
+    (tmp_path / "out/squares/curve.png").unlink()
+    command("squares", "--resume")
+    assert "data:image/png" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
