@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+import pocml_snn as pocml
 from pocml_snn.errors import InputError
 from pocml_snn.readers import InputWarning, bin_track, read_track
 
@@ -172,3 +173,9 @@ def test_the_position_series_of_an_nwb_file(tmp_path, saved):
 def test_a_faulty_track_gets_its_row_and_cause(saved, content, options, message):
     with pytest.raises(InputError, match=message):
         read_track(saved(content), **{"bins": 3, **options})
+
+
+@pytest.mark.parametrize("engine", ["rate", "spiking"])
+def test_the_rat_s_track_is_learned(shared_data, engine):
+    result = pocml.run(track=shared_data("rat-open-field-track.csv"), bins=5, engine=engine)
+    assert result.summary[engine]["accuracy"] >= 0.95
