@@ -10,8 +10,7 @@ from typing import Any
 import pocml_snn as pocml
 from pocml_snn.files import atomic_folder, require_free_folder, write_json
 from pocml_snn.planning import Navigator, Route
-from pocml_snn.plots import belief_heatmap
-from pocml_snn.plots.routes import route_map
+from pocml_snn.plots import belief_heatmap, route_map
 from pocml_snn.plots.style import COLOURS, panels
 from pocml_snn.readers import read_world
 

@@ -1,6 +1,5 @@
 """What the two studies of planning share."""
 
-import itertools
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -15,9 +14,9 @@ LEAST_REACHED = 0.99
 
 
 def pairs_of(world: World, most: int | None, seed: int) -> list[tuple[str, str]]:
-    """Return every ordered pair of different states, or `most` of them at random."""
-    pairs = list(itertools.permutations(world.state_labels, 2))
-    return [pairs[index] for index in np.random.default_rng(seed).permutation(len(pairs))[:most]]
+    """Return every (start, goal), goal by goal in a random order, up to `most` pairs."""
+    goals = np.random.default_rng(seed).permutation(world.state_labels).tolist()
+    return [(start, goal) for goal in goals for start in world.state_labels if start != goal][:most]
 
 
 def tally(routes: Sequence[Route]) -> Row:

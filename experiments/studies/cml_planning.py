@@ -108,11 +108,11 @@ def _plot(rows: list[Row]) -> Plot:
         detours.plot(column(shares, "extra_steps", **own), column(shares, "share", **own), **style)
     learning.set(xlabel="transitions", ylabel="length of the prediction error", ylim=(0, None))
     learning.legend(frameon=False)
-    by_graph.axhline(PUBLISHED, color="0.5", linestyle="--", label="published")
+    by_graph.axhline(PUBLISHED, color="0.5", linestyle="--")
     by_graph.set(
         xlabel="graph (seed)", ylabel="steps / shortest", ylim=(1, None), xticks=distinct(rows, "seed")
     )
-    by_graph.legend(frameon=False, loc="lower right", fontsize=8)
+    by_graph.text(0, PUBLISHED - 0.001, "published", color="0.4", fontsize=8, va="top")
     detours.set(xlabel="steps beyond the shortest path", ylabel="share of goals reached")
     caption = (
         "The CML, fully observed. Left: the prediction error as it learns (mean and standard deviation over "

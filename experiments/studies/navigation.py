@@ -26,23 +26,26 @@ from pocml_experiments.studies._routes import (
     tally,
 )
 from pocml_snn.planning import CML, Navigator, Route
-from pocml_snn.plots import belief_heatmap
-from pocml_snn.plots.routes import route_map
+from pocml_snn.plots import belief_heatmap, route_map
 from pocml_snn.plots.style import COLOURS, OTHER_COLOURS
 
 TITLE = "Planning under uncertainty"
 ORDER = 71
-MAZE, WALLED = "two-tunnel maze", "walled 7 × 7"
+MAZE, WALLED, UNAIDED = "two-tunnel maze", "walled 7 × 7 grids", "walled 7 × 7 grids, learned unsupervised"
 EXACT, GREEDY = "exact filter", "greedy, told the state"
 LONGEST, BEYOND_EXACT = 1.25, 1.05
-EXPLORATION, SYMBOLS = 500, 8
+SYMBOLS = 8
 
 
 def trials(preset: str) -> list[dict[str, Any]]:
-    seeds, pairs = (10, None) if preset == "paper" else (2, 200)
+    seeds, pairs_by_world = (
+        (10, {MAZE: None, WALLED: None, UNAIDED: 216})
+        if preset == "paper"
+        else (2, {MAZE: None, WALLED: 200})
+    )
     return [
-        {"world": world, "seed": seed, "engine": engine, "steps": steps, "pairs": pairs}
-        for world, steps in ((MAZE, 4000), (WALLED, 10_000))
+        {"world": world, "seed": seed, "engine": engine, "steps": 4000, "pairs": pairs}
+        for world, pairs in pairs_by_world.items()
         for seed in range(seeds)
         for engine in ENGINES
     ]
@@ -52,26 +55,18 @@ def _world(name: str, seed: int) -> pocml.World:
     return pocml.two_tunnel_maze() if name == MAZE else pocml.walled_grid(7, seed).relabelled(SYMBOLS, seed)
 
 
-def _trained(name: str, world: pocml.World, engine: str, steps: int, seed: int) -> pocml.Agent:
-    """The maze is met as in the paper, with the open grid's map; a walled grid is learned as it is."""
-    taught = pocml.grid(3) if name == MAZE else world
-    agent = pocml.Agent(pocml.CognitiveMap.blank(taught, seed=seed), engine)
-    agent.learn(taught.walk(steps, seed))
-    if name == MAZE:
-        agent.map = agent.map.with_empty_memory()
-        agent.learn(world.walk(EXPLORATION, seed), "transfer")
-    return agent
-
-
 def measure(world: str, seed: int, engine: str, steps: int, pairs: int | None) -> list[Row]:
-    place = _world(world, seed)
-    agent, wanted = _trained(world, place, engine, steps, seed), pairs_of(place, pairs, seed)
+    place, protocol = _world(world, seed), "unsupervised" if world == UNAIDED else "grounded"
+    source: dict[str, Any] = {"task": "maze"} if world == MAZE else {"world": place}
+    learned = pocml.run(**source, protocol=protocol, engine=engine, steps=steps, seed=seed, test_steps=10)
+    agent, wanted = pocml.Agent(learned.engines[engine].map, engine), pairs_of(place, pairs, seed)
     routes = Navigator(agent, place, seed=seed).routes(wanted)
     rows = [{"planner": engine, **tally(routes)}]
     if engine == "rate":
-        baselines = {EXACT: Navigator(None, place), GREEDY: CML.from_map(agent.map, place, engine)}
-        rows += [{"planner": name, **tally(other.routes(wanted))} for name, other in baselines.items()]  # type: ignore[attr-defined]
-    elif seed == 0:
+        rows.append({"planner": EXACT, **tally(Navigator(None, place).routes(wanted))})
+        if protocol == "grounded":
+            rows.append({"planner": GREEDY, **tally(CML.from_map(agent.map, place, engine).routes(wanted))})
+    elif (world, seed) == (WALLED, 0):
         rows[0]["example"] = vars(
             next((route for route in routes if route.steps > route.shortest > 5), routes[0])
         )
@@ -123,12 +118,12 @@ def _plot(rows: list[Row]) -> Plot:
 
 
 def present(rows: list[Row]) -> Findings:
-    claims = [claim for name in (MAZE, WALLED) for claim in _claims(name, select(rows, world=name))]
+    claims = [claim for name in distinct(rows, "world") for claim in _claims(name, select(rows, world=name))]
     columns = ("world", "planner", "seed", "goals", "reached", "moves", "shortest")
     table = Table("navigation_trials", "Each seed's trials.", [{n: row[n] for n in columns} for row in rows])
     notes = [
-        f"The maze uses the open grid's map (grounded) with a memory from {EXPLORATION} steps of exploration "
-        "(transfer). The walled grids are learned grounded. Both use the default rule.",
+        "Maps are learned by pocml run, with its defaults. The maze uses the open grid's map (grounded) with a "
+        "memory from exploring the maze (transfer). The walled grids are learned grounded, unless named otherwise.",
         "In the spiking engine, the belief and p(s′ | s, a) are decoded from spikes. The look-ahead and the "
         "choice of move are NumPy in both engines.",
         "The exact filter has the same planner, with the world's true moves and observations. The greedy "

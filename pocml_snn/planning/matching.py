@@ -56,5 +56,7 @@ def goal_states(agent: Agent, world: World, goal: int, seed: int) -> Array:
             raise InputError(f"the map does not fit the world: it has no state {label!r}, which is the goal")
         return np.arange(len(known)) == known.index(label)
     walk = _approaches(world, goal, seed)
+    if not walk.transitions:  # nothing leads to this goal, so a trial can only start there
+        return np.zeros(len(known), dtype=bool)
     on_arrival = agent.predict(walk).posteriors[np.append(walk.starts[1:], True)].mean(axis=0)
     return on_arrival > on_arrival.max() / 4
