@@ -35,9 +35,9 @@ class Parameters(UnaidedParameters):
     initial_scale: float = number(None, 0, 1e3, above=True)  # the length of a new embedding
 
     # Inference.
-    floor: float = number(3.5, 0, 100)  # in standard deviations of the read-out's noise
+    floor: float = number(None, 0, 100)  # in standard deviations of the read-out's noise
     leak: float = number(0.001, 0, 1, above=True)
-    pseudo_count: float = number(0.01, 0, 1e6, above=True)
+    pseudo_count: float = number(None, 0, 1e6, above=True)
 
     # Plasticity.
     eta_q: float = number(None, 0, 2)
@@ -121,18 +121,24 @@ class Parameters(UnaidedParameters):
 
 def suited(states: int, actions: int, *, exact: bool = True) -> dict[str, Any]:
     """The defaults for a world of this size. `exact` says whether it may have an exact map."""
-    # A belief spread over all states clears the noise floor from about 10 features a state.
-    features = min(max(512, 1 << (8 * states - 1).bit_length()), 4096)
     if actions > states and exact:
         # An action per edge is met rarely, and is the one that should adapt.
-        return {"features": features, "initial_scale": 1.5, "eta_q": 0.3, "eta_v": 0.3, "depression": 0.9}
-    if states <= SMALL_WORLD or not exact:
+        rates = {"initial_scale": 1.5, "eta_q": 0.3, "eta_v": 0.3, "depression": 0.9}
+    elif states <= SMALL_WORLD or not exact:
         # Slow rates find the best compromise where no exact map exists, as in a tree with shared actions.
-        return {"features": features, "initial_scale": 0.3, "eta_q": 0.3, "eta_v": 0.03, "depression": 0.9}
-    # A large map forms in patches that disagree. One-shot moves let a walk carry one patch across the others,
-    # and an action that serves many states must change slowly enough for them all to follow.
-    eta_v = float(f"{0.1 * actions / states:.2g}")
-    return {"features": features, "initial_scale": 1.5, "eta_q": 1.0, "eta_v": eta_v, "depression": 0.7}
+        rates = {"initial_scale": 0.3, "eta_q": 0.3, "eta_v": 0.03, "depression": 0.9}
+    else:
+        # A large map forms in patches that disagree. One-shot moves let a walk carry one patch across the
+        # others, and an action that serves many states must change slowly enough for them all to follow.
+        eta_v = float(f"{0.1 * actions / states:.2g}")
+        rates = {"initial_scale": 1.5, "eta_q": 1.0, "eta_v": eta_v, "depression": 0.7}
+    return rates | {
+        # A belief spread over all states clears the noise floor from about 10 features a state.
+        "features": min(max(512, 1 << (8 * states - 1).bit_length()), 4096),
+        # Among many states, noise lifts some over a low floor, and depression then flings them away.
+        "floor": 3.5 if states <= 128 else 5.0,
+        "pseudo_count": 0.01,
+    }
 
 
 ParametersLike = Parameters | Mapping[str, Any] | None

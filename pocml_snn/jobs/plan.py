@@ -99,7 +99,8 @@ def _starting_map(options: Options, protocol: str, source: World | Walk, train: 
         return start
     if protocol != "grounded":
         raise InputError("actions_from is for the grounded protocol")
-    frozen = {"learn_psi": False, **options.parameters}
+    # Frozen actions keep the states apart, so depression could only bend the map.
+    frozen = {"learn_psi": False, "depression": 0.0, **options.parameters}
     return start.with_actions_of(_loaded(options.actions_from)).with_parameters(frozen)
 
 
