@@ -11,7 +11,7 @@ import pocml_snn as pocml
 from pocml_snn.files import atomic_folder, require_free_folder, write_json
 from pocml_snn.planning import Navigator, Route
 from pocml_snn.plots import belief_heatmap, route_map
-from pocml_snn.plots.style import COLOURS, panels
+from pocml_snn.plots.style import COLOURS, literal, panels
 from pocml_snn.readers import read_world
 
 SUMMARY_FORMAT = 1
@@ -96,6 +96,8 @@ def _figure(routes: Mapping[str, Route], world: pocml.World, states: tuple[str, 
         left.set_title(f"{engine}: {'arrived' if route.reached_goal else 'stopped'} at step {route.steps}")
         truth = [states.index(state) if state in states else -1 for state in route.path]
         belief_heatmap(route.beliefs, states, truth, right)  # type: ignore[arg-type]
+        rows = range(0, len(states), len(states) // 25 + 1)  # named by label, which may skip numbers
+        right.set_yticks(rows, [literal(states[row]) for row in rows], fontsize=7)
     return figure
 
 

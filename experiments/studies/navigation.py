@@ -101,6 +101,7 @@ def _plot(rows: list[Row]) -> Plot:
     belief_heatmap(
         shown["example"]["beliefs"], world.state_labels, list(map(world.index, route.path)), belief
     )
+    belief.set_yticks(range(len(world.state_labels)), world.state_labels, fontsize=5)
     shares = detour_shares(rows, 12)
     for planner, colour in {**COLOURS, EXACT: "black", GREEDY: OTHER_COLOURS[0]}.items():
         points = (column(shares, name, planner=planner) for name in ("extra_steps", "share"))

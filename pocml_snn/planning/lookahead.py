@@ -46,29 +46,33 @@ class Plan:
         self._model, self._goals, self._rng = model, goals, rng
         self._tried = np.zeros(model.offers.shape)
         self._look_ahead(model.offers)
+        self._fewest_unwalled = self._fewest
         self.knows_a_way = bool(self._voters.any())
 
     def _look_ahead(self, offers: Array) -> None:
         steps = self._model.steps_to(self._goals, offers)
-        fewest = steps.min(axis=1, keepdims=True)
+        self._offers, self._fewest = offers, steps.min(axis=1)
         # While the trial goes on the agent is not at the goal, so the goal has no vote.
-        self._offers, self._voters = offers, np.isfinite(fewest[:, 0]) & ~self._goals
-        detours = np.minimum(steps - np.where(np.isfinite(fewest), fewest, 0), len(steps))
+        self._voters = np.isfinite(self._fewest) & ~self._goals
+        detours = np.minimum(steps - np.where(self._voters, self._fewest, 0)[:, None], len(steps))
         self._detours = np.where(offers, detours, 1.0)  # a move never seen there counts as one step lost
 
-    def _note_walls(self, state: int, offered: Array) -> None:
+    def _note_walls(self, belief: Array, offered: Array) -> None:
         """Plan around the moves that were expected here and are not on offer."""
+        state, sure = belief.argmax(), belief.max() > SURE
         offers = self._offers.copy()
         offers[state] &= np.isin(np.arange(offers.shape[1]), offered)
-        if (offers != self._offers).any():
+        if sure and (offers != self._offers).any():
             self._look_ahead(offers)
-            if not self._voters[state]:  # more likely, it was wrong about where it stood
-                self._look_ahead(self._model.offers)
+        # Once lost, or cut off, it was more likely wrong about where it met those walls.
+        # A way that costs more steps than there are states runs through the model's noise.
+        cut_off = self._fewest[state] > self._fewest_unwalled[state] + len(offers)
+        if (cut_off or not sure) and self._offers is not self._model.offers:
+            self._look_ahead(self._model.offers)
 
     def choose(self, belief: Array, offered: Array) -> int:
         """Return the action in `offered` with the least expected detour; a random one if no state votes."""
-        if belief.max() > SURE:
-            self._note_walls(int(belief.argmax()), offered)
+        self._note_walls(belief, offered)
         votes = belief * self._voters
         if not votes.any():
             return int(self._rng.choice(offered))

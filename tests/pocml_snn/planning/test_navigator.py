@@ -107,6 +107,25 @@ def test_a_new_wall_is_planned_around(grid_map):
     assert route.path == tuple("6301258")
 
 
+def plan_with_wall_at_1(other_way):
+    """From 0, action 0 leads by 1 to the goal, 2, and action 1 by 3 and 4, where it works with this chance."""
+    chances = np.zeros((5, 2, 5))
+    for state, action, reached in [(0, 0, 1), (0, 1, 3), (1, 0, 2), (1, 1, 0), (3, 0, 4), (4, 0, 2)]:
+        chances[state, action, reached] = other_way if state == 4 else 1
+    model = Model(chances.any(axis=2), lambda states, actions: chances[states, actions])
+    plan = Plan(model, np.arange(5) == 2, np.random.default_rng(0))
+    plan.choose(np.eye(5)[1], np.array([1]))
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("other_way", "certainty", "action"), [(1, 1, 1), (0.01, 1, 0), (0, 1, 0), (1, 0.8, 0)]
+)
+def test_a_wall_is_forgotten_once_the_agent_is_lost_or_cut_off(other_way, certainty, action):
+    belief = np.array([certainty, 0, 1 - certainty, 0, 0])
+    assert plan_with_wall_at_1(other_way).choose(belief, np.array([0, 1])) == action
+
+
 def test_the_goal_of_an_unsupervised_map_is_found_among_its_cells():
     walk = MAZE.walk(3000)
     agent = pocml.Agent(pocml.CognitiveMap.unaided(walk), "rate")
