@@ -16,6 +16,8 @@ from pocml_snn.errors import InputError
 from pocml_snn.parameters import RULE_FIELDS, Parameters
 from pocml_snn.worlds.walk import Walk
 
+# The pseudo-count is below the leak, so that a wrong place is dropped at once; real noise is in the counts.
+FILTERING = {"pseudo_count": 1e-4, "floor": 3.5}
 PATHWAYS = ("theta", "psi", "memory")
 # Recruitment has rules of its own, so it could only ignore these.
 PAPER_RULE_ONLY = (
@@ -60,6 +62,7 @@ def blank_map(walk: Walk, parameters: Parameters, seed: int) -> CognitiveMap:
         # A belief is spread over look-alikes only, so fewer features do than for a map of this many states.
         features = parameters.features or max(min(_power_of_two(4 * cells), 4096), 512, parameters.dimensions)
         parameters = replace(parameters, cells=cells, features=features)
+        parameters = parameters.with_defaults(FILTERING)
     else:
         cells = parameters.cells or min(4 * max(len(observations), 1), 16_384)
         parameters = replace(parameters, cells=cells)

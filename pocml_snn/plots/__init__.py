@@ -8,6 +8,7 @@ from pocml_snn.plots.fields import (
     remapping_histogram,
     theta_histogram,
 )
+from pocml_snn.plots.graph import learned_graph, world_graph
 from pocml_snn.plots.learning import belief_heatmap, learned_map, learning_curves
 from pocml_snn.plots.routes import route_map
 from pocml_snn.plots.spikes import binding, raster
@@ -17,6 +18,7 @@ __all__ = [
     "belief_heatmap",
     "binding",
     "information_histogram",
+    "learned_graph",
     "learned_map",
     "learning_curves",
     "phase_map",
@@ -25,4 +27,5 @@ __all__ = [
     "remapping_histogram",
     "route_map",
     "theta_histogram",
+    "world_graph",
 ]

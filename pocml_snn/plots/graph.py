@@ -1,0 +1,92 @@
+"""A map that was learned unaided, as a graph, and the true world's graph to set beside it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from pocml_snn.arrays import Array
+from pocml_snn.cognitive_map import CognitiveMap
+from pocml_snn.errors import InputError
+from pocml_snn.plots.style import literal, new_axes
+from pocml_snn.worlds.walk import translate
+from pocml_snn.worlds.world import World
+
+MOST_IN_LEGEND = 12
+SAME_PLACE = 0.5  # the similarity above which a move is taken to arrive at a cell
+
+
+def _draw(ax: Axes, places: Array, edges: Array, symbols: Array, labels: Sequence[str], title: str) -> Axes:
+    ax.add_collection(LineCollection(list(places[edges]), colors="0.7", linewidths=1, zorder=0))
+    palette = colormaps["tab10"] if len(labels) <= 10 else colormaps["turbo"].resampled(len(labels))
+    size = np.clip(3000 / len(places), 8, 110)
+    shown = np.unique(symbols)
+    dots = [ax.scatter(*places[symbols == symbol].T, s=size, color=palette(int(symbol))) for symbol in shown]  # type: ignore[misc]
+    if len(shown) <= MOST_IN_LEGEND:
+        names = [literal(labels[symbol], 10) for symbol in shown]
+        where: dict[str, Any] = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, 0),
+            "ncols": 4,
+            "columnspacing": 0.6,
+        }
+        ax.legend(dots, names, frameon=False, fontsize=6, markerscale=np.sqrt(20 / size), **where)
+    ax.set_title(title, fontsize=10)
+    ax.margins(0.08)
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    return ax
+
+
+def _positions(world: World) -> Array:
+    angles = 2 * np.pi * np.arange(len(world.state_labels)) / len(world.state_labels)
+    return np.column_stack([np.sin(angles), np.cos(angles)]) if world.positions is None else world.positions
+
+
+def _plane(cognitive_map: CognitiveMap, embeddings: Array, world: World | None) -> Array:
+    """Return the projection onto the page: one that shows each action as the world does, or the widest."""
+    if world is not None and world.positions is not None:
+        sources, actions, targets = world.moves.T
+        actions = translate(actions, world.action_labels, cognitive_map.action_labels)
+        steps, known = world.positions[targets] - world.positions[sources], actions >= 0
+        plane = np.linalg.lstsq(cognitive_map.v[actions[known]], steps[known], rcond=1e-6)[0]
+        if np.abs(plane).max() > 1e-6:
+            return plane
+    axes = np.linalg.svd(embeddings - embeddings.mean(axis=0), full_matrices=False).Vh[:2].T
+    return np.pad(axes, ((0, 0), (0, 2 - axes.shape[1])))
+
+
+def world_graph(world: World, ax: Axes | None = None) -> Axes:
+    """Draw a world's places and moves, each place in the colour of what is seen there."""
+    title = f"True: {len(world.state_labels)} places"
+    edges = world.moves[:, ::2]
+    return _draw(new_axes(ax), _positions(world), edges, world.observations, world.observation_labels, title)
+
+
+def learned_graph(cognitive_map: CognitiveMap, ax: Axes | None = None, *, world: World | None = None) -> Axes:
+    """Draw the cells in use, where their embeddings put them, and the moves that binding makes between them.
+
+    Each cell has the colour of the observation that it expects. `world` only chooses the colours and the
+    plane of projection, so that the picture can be compared with `world_graph`.
+    """
+    cells = np.flatnonzero(cognitive_map.memory.sum(axis=1) * cognitive_map.extras.get("in_use", 1) > 0.5)
+    if not len(cells):
+        raise InputError("this map has no cell in use yet; let it learn first")
+    features = np.exp(1j * cognitive_map.theta[cells]).astype(np.complex64)
+    edges = [np.zeros((0, 2), dtype=int)]
+    for action, offered in enumerate(cognitive_map.moves[cells].T > 0):
+        arrivals = features[offered] * np.exp(1j * cognitive_map.psi[action]).astype(np.complex64)
+        similarity = (arrivals @ features.conj().T).real / features.shape[1]
+        pairs = np.column_stack([np.flatnonzero(offered), similarity.argmax(axis=1)])
+        edges.append(pairs[similarity.max(axis=1) > SAME_PLACE])
+    own = cognitive_map.observation_labels
+    labels = tuple(dict.fromkeys((*(world.observation_labels if world else ()), *own)))
+    symbols = translate(cognitive_map.memory[cells].argmax(axis=1), own, labels)
+    embeddings = cognitive_map.q[cells]
+    places = embeddings @ _plane(cognitive_map, embeddings, world)
+    return _draw(
+        new_axes(ax), places, np.vstack(edges), symbols, labels, f"Learned: {len(cells)} cells in use"
+    )
