@@ -103,6 +103,7 @@ def _curves(rows: list[Row], world: str) -> Plot:
         ) in zip(line, PANELS, strict=True):
             for rule, engine in product(RULES, ENGINES):
                 style = {"color": COLOURS[engine], "linestyle": RULE_LINES[rule], "linewidth": 1.2}
+                style["markersize"] = 6 if engine == "rate" else 3  # else the spiking points hide them
                 chosen = select(varied, rule=rule, engine=engine, floor=floor)
                 plot_spread(axis, chosen, name, metric, label=f"{RULE_NAMES[rule]}, {engine}", **style)
             ticks = sorted({row[name] for row in varied})
@@ -163,7 +164,7 @@ def _floor_table(rows: list[Row]) -> Table:
         )
     caption = (
         "Learning with no floor at all, grounded protocol. A move is right if its likeliest next state is the "
-        "true one; a run whose weights diverged counts as 0."
+        "true one. A run diverges if a phase passes 10¹² radians, and then counts as 0."
     )
     return Table("learning_without_floor", caption, table)
 

@@ -160,6 +160,13 @@ def present(rows: list[Row]) -> Findings:
         f"Transfer protocol, after {TABLE_EXPLORATION} steps of exploration. Lookup is a table of what followed "
         "each (observation, action) in the exploration."
     )
+    note = (
+        "The verdicts are for maps read with this project's noise floor, which the paper does not have. "
+        "The table also reads the same maps without it."
+    )
     return Findings(
-        claims, [_curves([row for row in rows if row["rule"] in RULES])], [Table("table_1", caption, table)]
+        claims,
+        [_curves([row for row in rows if row["rule"] in RULES])],
+        [Table("table_1", caption, table)],
+        [note],
     )
