@@ -35,7 +35,7 @@ def test_the_oracle_needs_only_numpy():
 def test_the_circuit_never_calls_the_reference_and_the_library_never_the_experiments():
     library = imported_by("pocml_snn")
     assert "pocml_experiments" not in library
-    assert all("rate" in path or "comparison" in path for path in library["rate_reference"])
+    assert not [path for path in library["rate_reference"] if "/circuit/" in path or "spiking" in path]
     assert not any("network_operation" in path.read_text() for path in (ROOT / "pocml_snn").rglob("*.py"))
 
 

@@ -16,6 +16,8 @@ from pocml_snn.worlds.walk import Walk, draw_symbols, translate
 from pocml_snn.worlds.world import World
 
 TEST_STEPS, MAZE_EXPLORATION, MOST_EPOCHS = 1000, 500, 50
+# In the maze a belief can stay split for many steps, and small errors in its shares then add up.
+MAZE_RESOLUTION = {"features": 2048, "steps_per_slot": 128}
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +136,10 @@ def _require_fit(plan: Plan) -> None:
         },
         "state": set(plan.start.state_labels),
     }
-    if plan.protocol != "grounded":
-        del known["observation" if plan.protocol == "transfer" else "state"]
+    if plan.protocol == "transfer":
+        del known["observation"]
+    if plan.protocol == "unsupervised" or plan.test.states is None:
+        del known["state"]
     for kind, labels in known.items():
         met = labels_met(getattr(plan.test, f"{kind}s"), getattr(plan.test, f"{kind}_labels"))
         unseen = [label for label in met if label not in labels]
@@ -162,9 +166,9 @@ def _recorded_plan(options: Options, world: World | None) -> Plan:
     )
     if protocol == "grounded" and walk.states is None:
         walks = [_with_states(part.without_states()) for part in walks]
-    elif protocol != "unsupervised" and any(part.states is None for part in walks):
+    elif protocol == "transfer" and walk.states is None:
         raise InputError(
-            f"the {protocol} protocol is told each episode's first state, so the walks need a state column"
+            "the transfer protocol is told each episode's first state, so the walk needs a state column"
         )
     train, test = _relabelled(walks, options.symbols, options.seed) if options.symbols else walks
     if not train.transitions:
@@ -187,6 +191,8 @@ def _generated_plan(options: Options, world: World) -> Plan:
     taught = grid(3) if maze and protocol == "grounded" else world
     steps = MAZE_EXPLORATION if maze and protocol == "transfer" else suited_steps(len(taught.state_labels))
     if options.map is None and protocol == "grounded":
+        if maze:
+            options = replace(options, parameters={**MAZE_RESOLUTION, **options.parameters})
         CognitiveMap.blank(taught, options.parameters)  # refuses a network too large, before the walk is made
     train = taught.walk(options.steps or steps, seed)
     # From an unknown start, a test must be long enough for finding one's place to cost little.
@@ -195,7 +201,6 @@ def _generated_plan(options: Options, world: World) -> Plan:
         test = world.walk(options.test_steps or test_steps, _subseed(seed, "test walk"))
     else:
         test = _walk(options.test_walk, options, world)
-        test = test if protocol == "unsupervised" else _with_states(test)
     exploration = None if taught is world else world.walk(MAZE_EXPLORATION, _subseed(seed, "exploration"))
     start = _starting_map(options, protocol, taught, train)
     return Plan(protocol, start, train, test, options.epochs or 1, world, None, exploration, maze)

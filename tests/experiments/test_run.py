@@ -88,6 +88,16 @@ def test_a_walk_without_states_runs_grounded_on_its_observations_and_labels_stay
     assert set(pocml.CognitiveMap.load("out/map-rate.npz").state_labels) == set(names)
 
 
+def test_a_test_walk_without_states_starts_from_an_unknown_place():
+    write_walk("train.csv", pocml.grid(3).walk(500))
+    write_walk("test.csv", pocml.grid(3).walk(40, seed=1), states=False)
+    assert (
+        main(["run", "--walk", "train.csv", "--test-walk", "test.csv", "--engine", "rate", "--out", "out"])
+        == 0
+    )
+    assert (summary_of("out")["rate"]["accuracy"], len(predictions_of("out"))) == (1, 40)
+
+
 def test_the_command_line_overrides_a_config(tmp_path):
     (tmp_path / "a.toml").write_text(
         'engine = "rate"\nsteps = 50\nseed = 3\n[parameters]\nalpha = 1.0\neta_q = 0.2\n'
