@@ -3,6 +3,7 @@
 Embeddings and phases have a row per state or action, so `q` is the transpose of the paper's Q.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,14 @@ def similarity(rows: Array, vector: Array) -> Array:
     """δ between each row of features and one vector of them (Eq 6)."""
     # Re(a†b) is the dot product of the real and imaginary parts, side by side.
     parts = rows.real.dtype
-    return (rows.view(parts) @ vector.astype(rows.dtype, copy=False).view(parts)).astype(float) / len(vector)
+    products = rows.view(parts).dot(vector.astype(rows.dtype, copy=False).view(parts))
+    return np.divide(products, len(vector), dtype=float)
 
 
 def superpose(states: Array, belief: Array) -> Array:
     """φ(Q)û (Eq 21)."""
     (held,) = belief.nonzero()
-    return belief[held].astype(states.dtype) @ states[held]
+    return belief[held].astype(states.dtype).dot(states.take(held, axis=0))
 
 
 def bind(state: Array, action: Array) -> Array:
@@ -47,7 +49,7 @@ def bind(state: Array, action: Array) -> Array:
 
 def noise_floor(belief: Array, features: int, level: float) -> float:
     """`level` standard deviations of the similarity between a superposition and an unrelated state."""
-    return level * float(np.sqrt(belief @ belief / (2 * features)))
+    return level * math.sqrt(belief.dot(belief) / (2 * features))
 
 
 def normalise(weights: Array) -> Array:

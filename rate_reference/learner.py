@@ -23,7 +23,9 @@ class Plasticity:
 
     def apply(self, name: str, weights: Array, rows: Array, s: SimpleNamespace) -> None:
         arrays = {name: weights, **self.variables}
-        vars(s).update(self.parameters, **{key: values[rows] for key, values in arrays.items()})
+        vars(s).update(self.parameters)
+        for key, values in arrays.items():
+            setattr(s, key, values.take(rows, axis=0))
         self.update(s)
         if s.rate > 0:  # a frozen pathway keeps its weights and its own variables
             for key, values in arrays.items():
@@ -41,6 +43,12 @@ class _AtOscillators(SimpleNamespace):
     def fired(self) -> Array:
         """A rate has no spikes, so this is the chance that the oscillator would fire."""
         return np.minimum(np.abs(self.bound) / min(1, 1.8 * np.linalg.norm(self.belief)), 1)
+
+
+def _one_hot(index: int, length: int, value: float = 1.0) -> Array:
+    vector = np.zeros(length)
+    vector[index] = value
+    return vector
 
 
 class Rates(NamedTuple):
@@ -99,7 +107,7 @@ class Learner:
         """
         symbols = symbols or self.counts.shape[1]
         prior, bound = np.zeros(len(self.theta)), None
-        if action >= 0 and self.belief.any():
+        if action >= 0 and np.count_nonzero(self.belief):
             bound = bind(superpose(self.states, self.belief), self.actions[action])
             prior = read_out(self.readers, bound, noise_floor(self.belief, len(bound), self.floor))
             if self.in_use is not None:
@@ -110,7 +118,9 @@ class Learner:
             every_cycle = self.theta_rule.every_cycle or self.memory_rule.every_cycle
             cells = np.arange(len(prior)) if every_cycle else (prior + posterior).nonzero()[0]
             s = SimpleNamespace(
-                prior=prior[cells, None], posterior=posterior[cells, None], third_factor=rates.third_factor
+                prior=prior[cells][:, None],
+                posterior=posterior[cells][:, None],
+                third_factor=rates.third_factor,
             )
             if bound is not None and (rates.theta or rates.psi):
                 self._learn_map(cells, s, action, bound, rates)
@@ -120,7 +130,7 @@ class Learner:
 
     def _posterior(self, prior: Array, seen: int, teacher: int, starting: bool, symbols: int) -> Array:
         if teacher >= 0:
-            return (np.arange(len(prior)) == teacher) * self.mask
+            return _one_hot(teacher, len(prior), self.mask[teacher])
         if seen < 0:
             return normalise(
                 self.mask * (self.visits + self.pseudo_count if starting else prior + self.leak_per_state)
@@ -134,7 +144,7 @@ class Learner:
         self, cells: Array, activity: SimpleNamespace, action: int, bound: Array, rates: Rates
     ) -> None:
         (held,) = self.belief.nonzero()
-        moved = self.theta[held] + self.psi[action]
+        moved = self.theta.take(held, axis=0) + self.psi[action]
         belief = self.belief[held]
         oscillators = {
             "bound": bound,
@@ -152,18 +162,19 @@ class Learner:
         if self.theta_back is not None:
             pathways.append((self.theta_back, self.readers, self.back_rule))
         for phases, features, rule in pathways:
-            s = _AtOscillators(**shared, feedback=shared["gain"] * (phases[cells] - shared["expected_phase"]))
+            errors = phases.take(cells, axis=0) - shared["expected_phase"]
+            s = _AtOscillators(**shared, feedback=shared["gain"] * errors)
             rule.apply("theta", phases, cells, s)
-            features[cells] = phasors(phases[cells])
+            features[cells] = phasors(phases.take(cells, axis=0))
 
         if rates.psi:
             moves = np.arange(len(self.psi)) if self.psi_rule.every_cycle else np.array([action])
-            active = (moves == action)[:, None] * 1.0
+            active = _one_hot(action, len(self.psi))[moves][:, None]
             s = _AtOscillators(**oscillators, rate=rates.psi, active=active, feedback=s.feedback.sum(axis=0))
             self.psi_rule.apply("psi", self.psi, moves, s)
-            self.actions[moves] = phasors(self.psi[moves])
+            self.actions[moves] = phasors(self.psi.take(moves, axis=0))
 
     def _count(self, cells: Array, s: SimpleNamespace, seen: int, rate: float) -> None:
-        s.rate, s.observed = rate, (np.arange(self.counts.shape[1]) == seen).astype(float)
+        s.rate, s.observed = rate, _one_hot(seen, self.counts.shape[1], seen >= 0)
         self.memory_rule.apply("count", self.counts, cells, s)
-        self.visits[cells] = self.counts[cells].sum(axis=1)
+        self.visits[cells] = self.counts.take(cells, axis=0).sum(axis=1)

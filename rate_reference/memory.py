@@ -19,12 +19,11 @@ def predict_observation(
 ) -> Array:
     """p(observation) under a prior (Eq 23). An empty prior predicts all equally."""
     (held,) = prior.nonzero()
-    prediction = np.zeros(counts.shape[1])
-    if len(held):
-        weights = prior[held] / (visits[held] + pseudo_count)
-        prediction[:symbols] = weights @ (counts[held, :symbols] + pseudo_count / symbols)
-    else:
-        prediction[:symbols] = 1 / symbols
+    if not len(held):
+        return (np.arange(counts.shape[1]) < symbols) / symbols
+    weights = prior[held] / (visits[held] + pseudo_count)
+    prediction = weights.dot(counts.take(held, axis=0))
+    prediction[:symbols] += weights.sum() * pseudo_count / symbols
     return prediction
 
 
