@@ -147,6 +147,8 @@ def render(results: Entry, out: Path) -> str:
             " and this project's own targets, in the rate engine and the spiking engine. Each verdict is "
             "computed from the test beneath its claim; results without ✓ or ✗ are for comparison. "
             "± is the sample standard deviation over seeds.</p>",
+            "<p>The paper's claims are judged on its own rule (λ = 1), with this project's noise floor and learning "
+            "rates. results.json has the settings of every trial.</p>",
             f'<p class="notice">{QUICK_NOTICE}</p>' if results["preset"] == "quick" else "",
             _table(["Study", "Verdicts"], (_overview_row(name, study) for name, study in studies.items())),
             *(_section(name, study, out) for name, study in studies.items() if "preset" in study),
