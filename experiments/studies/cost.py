@@ -24,7 +24,11 @@ ORDER = 93
 
 SLOT_MILLISECONDS, CRITERION = 1000 / 32, 0.99
 COSTS = {"spikes": "spikes per transition", "synaptic_events": "synaptic events per transition"}
-SCORES = {"accuracy": "accuracy, distinct looks", "aliased_accuracy": "accuracy, 4 looks, unknown start"}
+SCORES = {
+    "accuracy": "accuracy",
+    "aliased_accuracy": "accuracy with 4 looks",
+    "belief_tv": "belief TV, against rate",
+}
 
 
 def trials(preset: str) -> list[Row]:
@@ -33,7 +37,7 @@ def trials(preset: str) -> list[Row]:
     widths, resolutions = ((16, 32, 64, 128, 256, 512), (4, 8, 32)) if paper else ((32, 512), (4, 32))
     return [
         {"features": features, "steps_per_slot": resolution, "seed": seed, "size": 3, "steps": 1000}
-        for features, resolution, seed in product(widths, resolutions, range(10 if paper else 2))
+        for features, resolution, seed in product(widths, resolutions, range(5 if paper else 2))
     ]
 
 
@@ -44,7 +48,8 @@ def measure(features: int, steps_per_slot: int, seed: int, size: int, steps: int
     agent = pocml.Agent(blank, "spiking")
     training = agent.learn(world.walk(steps, seed))
     row = {name: getattr(training, name) / training.transitions for name in COSTS}
-    row["accuracy"] = agent.predict(world.walk(300, seed + 1000)).accuracy
+    test = world.walk(300, seed + 1000)
+    row |= {"accuracy": agent.predict(test).accuracy, "belief_tv": pocml.belief_tv(agent.map, test, seed)}
 
     aliased = world.relabelled(4, seed)
     agent.map = agent.map.with_empty_memory().with_parameters(learn_theta=False, learn_psi=False)
@@ -54,7 +59,7 @@ def measure(features: int, steps_per_slot: int, seed: int, size: int, steps: int
 
 
 def _figure(rows: list[Row]) -> Any:
-    figure, axes = panels(len(SCORES), len(COSTS), size=(3.8, 2.7), sharex="col", sharey="row")
+    figure, axes = panels(len(SCORES), len(COSTS), size=(3.8, 2.3), sharex="col", sharey="row")
     widths = distinct(rows, "features")
     colours = (*OTHER_COLOURS[:2], COLOURS["spiking"], *OTHER_COLOURS[2:])
     for (score, cost), axis in zip(product(SCORES, COSTS), axes.flat, strict=True):
@@ -71,9 +76,14 @@ def _figure(rows: list[Row]) -> Any:
             axis.errorbar(
                 costs, means, list(map(deviation, scores)), fmt="o-", ms=3.5, lw=1, color=colour, label=label
             )
-        for width, place in zip(widths, costs, strict=True):
-            axis.text(place, 1.01, width, transform=axis.get_xaxis_transform(), ha="center", fontsize=7)
         axis.set(xscale="log", xlabel=COSTS[cost], ylabel=SCORES[score])
+        axis.set_xticks(costs, [f"{place:,.0f}" for place in costs])
+        axis.minorticks_off()
+        if score == "accuracy":
+            axis.set_ylim(min(0.8, axis.get_ylim()[0]), 1.02)
+            top = axis.secondary_xaxis("top", xlabel="oscillators, D")
+            top.set_xticks(costs, widths)
+            top.minorticks_off()
         axis.label_outer()
     axes[0, 0].legend(frameon=False, fontsize=8, loc="lower right")
     return figure
@@ -86,7 +96,7 @@ def present(rows: list[Row]) -> Findings:
     table = [
         {"D": runs[0]["features"], "time step (ms)": round(SLOT_MILLISECONDS / runs[0]["steps_per_slot"], 2)}
         | {title: spread(column(runs, name), 0) for name, title in COSTS.items()}
-        | {title: spread(column(runs, name), 2) for name, title in SCORES.items()}
+        | {title: spread(column(runs, name), 3) for name, title in SCORES.items()}
         for runs in groups
     ]
     text = "none of those tried"
@@ -97,8 +107,8 @@ def present(rows: list[Row]) -> Findings:
     first = rows[0]
     caption = (
         f"Grounded protocol, spiking engine, {first['size']} × {first['size']} grid, {first['steps']:,} steps; "
-        f"mean and standard deviation over {len(distinct(rows, 'seed'))} seeds. Costs are those of learning, and D "
-        "stands above each point. With 4 looks, the test has episodes of 10 steps, whose first steps are ambiguous."
+        f"mean and standard deviation over {len(distinct(rows, 'seed'))} seeds. Costs are those of learning. "
+        "With 4 looks, and for the beliefs' total variation, episodes have 10 steps and an unknown start."
     )
     claim = Claim(
         "The cheapest network that predicts the grid",

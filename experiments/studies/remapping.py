@@ -94,7 +94,7 @@ def _figure(rows: list[Row]) -> Any:
             steps, curves.min(axis=0), curves.max(axis=0), color=shade, alpha=0.1, linewidth=0
         )
     course.set(xlabel="steps since the change", ylabel=f"true look predicted ({rows[-1]['engine']})")
-    course.legend(title="forgetting", frameon=False, fontsize=8, title_fontsize=8, loc="lower right")
+    course.legend(title="forgetting", frameon=False, fontsize=8, title_fontsize=8, loc="lower left")
     for axis, name, label in (
         (stable, "stability", "accuracy before the change"),
         (plastic, "steps_to_remap", "steps to remap"),

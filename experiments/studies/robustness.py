@@ -45,7 +45,7 @@ def trials(preset: str) -> list[Row]:
     return [
         {"damage": name, "levels": levels if paper else [*levels[:-1:3], levels[-1]], "seed": seed, "size": 3}
         | {"steps": 1000 if paper else 600, "test_steps": 300 if paper else 150}
-        for seed, (name, (_, levels)) in product(range(10 if paper else 2), DAMAGE.items())
+        for seed, (name, (_, levels)) in product(range(5 if paper else 2), DAMAGE.items())
     ]
 
 
@@ -95,6 +95,15 @@ def _limit(rows: list[Row], damage: str) -> str:
     )
 
 
+def _bracket(rows: list[Row]) -> str:
+    """The levels tried on either side of the fall. On a cliff, they say more than a line between them."""
+    levels = distinct(rows, "level")
+    failing = [level for level in levels if column(rows, "accuracy", level=level).mean() < CRITERION]
+    if not failing or failing[0] == levels[0]:
+        return ""
+    return f"{levels[levels.index(failing[0]) - 1]:.3g} and {failing[0]:.3g}"
+
+
 def _figure(rows: list[Row]) -> Any:
     kinds = distinct(rows, "damage")
     figure, axes = panels(-(-len(kinds) // 4), 4, size=(2.9, 2.4), sharey=True)
@@ -118,7 +127,8 @@ def present(rows: list[Row]) -> Findings:
     for damage in distinct(rows, "damage"):
         timings = distinct(select(rows, damage=damage), "timing")
         limits = {timing: _limit(select(rows, damage=damage, timing=timing), damage) for timing in timings}
-        table.append({"parameter": damage, **dict.fromkeys(TIMINGS, "no effect"), **limits})
+        between = {"throughout, between": _bracket(select(rows, damage=damage, timing="throughout"))}
+        table.append({"parameter": damage, **dict.fromkeys(TIMINGS, "no effect"), **limits, **between})
         statement = f"The breaking point, with damage throughout: {DAMAGE[damage][0]}"
         criterion = f"the level at which accuracy falls below {CRITERION}"
         claims.append(Claim(statement, criterion, {"spiking": Outcome(limits["throughout"])}))

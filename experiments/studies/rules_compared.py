@@ -46,13 +46,13 @@ MEASURES = {
     "confidence": ("next-observation confidence", 2),
     "distance_ratio": ("distance ratio", 2),
     "worst_accuracy": ("worst accuracy in the second half", 2),
-    "drift": (f"change of shape in the last {DRIFT_STEPS} steps", 3),
+    "drift": (f"drift in the last {DRIFT_STEPS} steps", 3),
 }
 
 
 def trials(preset: str) -> list[Row]:
     """One trial per grid, rule, engine and seed."""
-    sizes, seeds, steps = ((3, 5), range(10), 3000) if preset == "paper" else ((3,), range(2), 1500)
+    sizes, seeds, steps = ((3, 5), range(5), 3000) if preset == "paper" else ((3,), range(2), 1500)
     return [
         {"size": size, "rule": rule, "engine": engine, "seed": seed, "steps": steps}
         for size, rule, engine, seed in product(sizes, RULES, ENGINES, seeds)
@@ -147,7 +147,7 @@ def present(rows: list[Row]) -> Findings:
     caption = (
         f"Grounded protocol, {rows[0]['steps']:,} steps; mean and standard deviation over "
         f"{len(distinct(rows, 'seed'))} seeds. The criterion is an accuracy of {CRITERION} over {WINDOW} transitions, "
-        "each predicted before it is learned. The change of shape is that of the distances between states, "
+        "each predicted before it is learned. Drift is the change in the distances between states, "
         "relative to their size."
     )
     defaults = ", ".join(

@@ -92,10 +92,13 @@ def test_every_shipped_rule_is_among_those_compared():
     assert {(getattr(rules, name).modifies, getattr(rules, name).name) for name in rules.__all__} <= compared
 
 
-@pytest.mark.parametrize("name", [name for name in rules.__all__ if getattr(rules, name).modifies == "theta"])
-def test_each_rule_for_theta_learns_the_grid(name):
-    _, result, _ = learned({"theta_rule": getattr(rules, name)}, WORLD.walk(1500, seed=0), "rate")
-    assert pocml.Agent(result, "rate").predict(WORLD.walk(100, seed=1, episode_steps=1)).accuracy > 0.95
+@pytest.mark.parametrize("parameters", NETWORKS.values(), ids=NETWORKS)
+def test_each_network_learns_the_grid_in_spikes(parameters):
+    wide_start = (
+        {"initial_scale": 1.5} if parameters.get("theta_rule") == "hebbian" else {}
+    )  # as the manual advises
+    _, result, _ = learned(parameters | wide_start, WORLD.walk(1500, seed=0), "spiking")
+    assert pocml.Agent(result).predict(WORLD.walk(100, seed=1, episode_steps=1)).accuracy > 0.95
 
 
 def test_hebbian_learning_is_the_papers_rule_without_depression():

@@ -1,0 +1,65 @@
+"""Runs the code of the pages on rules and sweeps, as a reader would."""
+
+import csv
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+from pocml_experiments.cli import main
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Save each block that names a file, and run the others. Return the Python names."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(page, until=None):
+        names, text = {}, (DOCS / page).read_text(encoding="utf-8")
+        for language, block in re.findall(
+            r"```(\w+)\n(.*?)```", text.split(until)[0] if until else text, re.DOTALL
+        ):
+            if file := re.match(r"# (\S+\.(?:py|toml))\n", block):
+                Path(file[1]).write_text(block, encoding="utf-8")
+            elif language == "sh":
+                assert main(shlex.split(block)[1:]) == 0
+            else:
+                exec(block, names)
+        return names
+
+    yield run
+    pyplot.close("all")
+
+
+def test_the_tutorial_gives_what_it_describes(follow, capsys):
+    paper, own = follow("tutorial-rule.md")["trainings"].values()
+    assert json.loads(Path("first/summary.json").read_text())["agreement"]["weight_correlation"] > 0.99
+    assert own.probability[:600].mean() < paper.probability[:600].mean() - 0.1
+    assert own.correct[-500:].all()
+    assert Path("rules.png").is_file() and Path("limits/by-theta_rule.png").is_file()
+    with open("limits/results.csv") as file:
+        assert [float(row["build_seconds"]) for row in csv.DictReader(file)] == [0] * 12
+
+    rule = Path("saturating.py")
+    rule.write_text(rule.read_text().replace("rate*gain", "rate*gian"))
+    capsys.readouterr()
+    assert main(["run", "--set", "theta_rule=saturating.py", "--out", "second"]) == 2
+    assert capsys.readouterr().err.removeprefix("pocml: ") in (DOCS / "tutorial-rule.md").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_the_plasticity_page_runs(follow, capsys):
+    assert follow("plasticity.md")["fatigue"].parameters == {"strength": 0.2, "tau": 500}
+    assert 0 <= float(capsys.readouterr().out) <= 1
+
+
+def test_the_sweep_pages_file_and_python_are_the_same_sweep(follow, capsys):
+    follow("sweeps.md", until="### SLURM")
+    assert main(["sweep", "sweep.toml", "--out", "results"]) == 0
+    assert "0 computed, 6 reused" in capsys.readouterr().out
