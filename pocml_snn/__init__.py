@@ -17,6 +17,14 @@ from pocml_snn.parameters import Parameters
 from pocml_snn.plasticity.rule import Rule
 from pocml_snn.recording import Record, Recording
 from pocml_snn.worlds.builtin import grid, tree, two_tunnel_maze, walled_grid
+from pocml_snn.worlds.irregular import (
+    corridor,
+    hexagonal_grid,
+    torus,
+    with_bumping,
+    with_noise,
+    with_one_way_doors,
+)
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
@@ -39,14 +47,20 @@ __all__ = [
     "World",
     "belief_tv",
     "check",
+    "corridor",
     "evaluate",
     "grid",
+    "hexagonal_grid",
     "lookup_accuracy",
     "rules",
     "run",
     "run_maze",
+    "torus",
     "tree",
     "two_tunnel_maze",
     "walled_grid",
     "weight_correlation",
+    "with_bumping",
+    "with_noise",
+    "with_one_way_doors",
 ]

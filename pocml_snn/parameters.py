@@ -11,7 +11,7 @@ from pocml_snn.plasticity.finding import find_rule
 from pocml_snn.plasticity.rule import Rule, stored_form
 from pocml_snn.unaided_parameters import UnaidedParameters
 
-SMALL_WORLD = 16  # states
+SMALL_WORLD, LARGE_WORLD = 16, 128  # states
 RULE_FIELDS = ("theta_rule", "psi_rule", "memory_rule")
 # These fix the weights that a map starts from, so they cannot change afterwards.
 STRUCTURAL = ("features", "dimensions", "alpha", "initial_scale", "cells")
@@ -136,7 +136,7 @@ def suited(states: int, actions: int, *, exact: bool = True) -> dict[str, Any]:
         # A belief spread over all states clears the noise floor from about 10 features a state.
         "features": min(max(512, 1 << (8 * states - 1).bit_length()), 4096),
         # Among many states, noise lifts some over a low floor, and depression then flings them away.
-        "floor": 3.5 if states <= 128 else 5.0,
+        "floor": 3.5 if states <= LARGE_WORLD else 5.0,
         "pseudo_count": 0.01,
     }
 

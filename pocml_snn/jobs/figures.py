@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pocml_snn import plots
 from pocml_snn.jobs.result import EngineResult, Result
 from pocml_snn.maze import CELLS
+from pocml_snn.plots.learning import cells_to_show
 from pocml_snn.plots.style import literal, panels
 from pocml_snn.worlds.walk import translate
 
@@ -21,9 +22,10 @@ def _draw_beliefs(result: Result, outcome: EngineResult, ax: Axes) -> None:
     if outcome.maze:
         plots.belief_heatmap(outcome.maze.beliefs, CELLS, outcome.maze.path, ax)
         return
-    walk, labels = result.test_walk[:SHOWN_STEPS], outcome.map.state_labels
+    walk, cells = result.test_walk[:SHOWN_STEPS], cells_to_show(outcome.map)
+    labels = [outcome.map.state_labels[cell] for cell in cells]
     truth = None if walk.states is None else translate(walk.states, walk.state_labels, labels).tolist()
-    plots.belief_heatmap(outcome.prediction.posteriors[:SHOWN_STEPS], labels, truth, ax)
+    plots.belief_heatmap(outcome.prediction.posteriors[:SHOWN_STEPS, cells], labels, truth, ax)
 
 
 def _raster(result: Result, outcome: EngineResult) -> Figure | None:
@@ -50,6 +52,18 @@ def _raster(result: Result, outcome: EngineResult) -> Figure | None:
     return figure
 
 
+def _graphs(result: Result) -> Figure:
+    """The true graph, where it is known, beside each engine's learned one."""
+    figure, (axes,) = panels(1, len(result.engines) + (result.world is not None), size=(3.6, 3.6))
+    if result.world is not None:
+        plots.world_graph(result.world, axes[0]).set_title("the world")
+    for (engine, outcome), ax in zip(result.engines.items(), axes[-len(result.engines) :], strict=True):
+        if np.any(outcome.map.extras.get("in_use", True)):
+            plots.learned_graph(outcome.map, ax, world=result.world)
+        ax.set_title(f"{engine} (unsupervised)")
+    return figure
+
+
 def figures(result: Result) -> Iterator[tuple[str, Figure]]:
     protocol, count = result.summary["protocol"], len(result.engines)
     figure, ((ax,),) = panels(size=(4.6, 3.2))
@@ -67,6 +81,8 @@ def figures(result: Result) -> Iterator[tuple[str, Figure]]:
     yield "map", maps
     yield "beliefs", beliefs
 
+    if protocol == "unsupervised":
+        yield "graph", _graphs(result)
     if "spiking" in result.engines and (raster := _raster(result, result.engines["spiking"])):
         yield "raster", raster
 

@@ -11,6 +11,7 @@ from pocml_snn.cognitive_map import CognitiveMap, labels_met
 from pocml_snn.errors import InputError
 from pocml_snn.jobs.options import Options
 from pocml_snn.maze import require_maze_map
+from pocml_snn.parameters import LARGE_WORLD
 from pocml_snn.worlds.builtin import grid, tree, two_tunnel_maze
 from pocml_snn.worlds.walk import Walk, draw_symbols, translate
 from pocml_snn.worlds.world import World
@@ -101,8 +102,9 @@ def _starting_map(options: Options, protocol: str, source: World | Walk, train: 
         return start
     if protocol != "grounded":
         raise InputError("actions_from is for the grounded protocol")
-    # Frozen actions keep the states apart, so depression could only bend the map.
-    frozen = {"learn_psi": False, "depression": 0.0, **options.parameters}
+    # Depression damps the drift that inexact actions cause, but keeps a very large map from ever settling.
+    undepressed = {"depression": 0.0} if len(start.theta) > LARGE_WORLD else {}
+    frozen = {"learn_psi": False, **undepressed, **options.parameters}
     return start.with_actions_of(_loaded(options.actions_from)).with_parameters(frozen)
 
 

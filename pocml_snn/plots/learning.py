@@ -34,11 +34,16 @@ def learning_curves(trainings: Mapping[str, Training], ax: Axes | None = None) -
     return ax
 
 
+def cells_to_show(cognitive_map: CognitiveMap) -> Array:
+    """The state cells that are in use and have been visited, or all where there are none."""
+    visited = np.flatnonzero(cognitive_map.memory.sum(axis=1) * cognitive_map.extras.get("in_use", 1) > 0.5)
+    return visited if len(visited) else np.arange(len(cognitive_map.theta))
+
+
 def learned_map(cognitive_map: CognitiveMap, ax: Axes | None = None) -> Axes:
     """Plot the states on their first two principal components, with an arrow s → s + v for each move seen."""
     ax = new_axes(ax)
-    shown = np.flatnonzero(cognitive_map.memory.sum(axis=1) * cognitive_map.extras.get("in_use", 1) > 0.5)
-    shown = shown if len(shown) else np.arange(len(cognitive_map.theta))
+    shown = cells_to_show(cognitive_map)
     states = cognitive_map.q[shown] - cognitive_map.q[shown].mean(axis=0)
     _, spread, components = np.linalg.svd(states, full_matrices=False)
     plane = np.pad(components[:2], ((0, 2 - len(components[:2])), (0, 0))).T
