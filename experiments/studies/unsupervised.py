@@ -32,9 +32,9 @@ STYLES: dict[str, Row] = {
     LITERAL: {"color": OTHER_COLOURS[1]},
     CEILING: {"color": COLOURS["ceiling"], "linestyle": ":", "marker": "", "elinewidth": 0, "capsize": 0},
 }
-WORLDS = {
+WORLDS: dict[str, list[Row]] = {
     "paper": [
-        {"size": 5, "symbols": 8, "lengths": [50, 100, 150, 200, 300, 400, 500, 700, 1000]},
+        {"size": 5, "symbols": 8, "lengths": [50, 100, 200, 300, 500, 700, 1000]},
         {"size": 10, "symbols": 10, "lengths": [500, 1000, 1500, 2000, 3000, 4000, 5000]},
     ],
     "quick": [{"size": 5, "symbols": 8, "lengths": [100, 200, 400]}],
@@ -44,7 +44,8 @@ WORLDS = {
 def trials(preset: str) -> list[Row]:
     seeds = range(10 if preset == "paper" else 2)
     return [
-        world | {"model": model, "seed": seed}
+        # The paper's rule is slow, and its curve is flat, so it is measured at fewer lengths.
+        world | {"model": model, "seed": seed, "lengths": world["lengths"][:: -3 if model == LITERAL else 1]}
         for world in WORLDS[preset]
         for seed in seeds
         for model in MODELS
@@ -111,6 +112,11 @@ def _claim(rows: list[Row], name: str) -> Claim:
     )
 
 
+def _mean_at(rows: list[Row], model: str, steps: int) -> str:
+    accuracy = column(rows, "accuracy", model=model, steps=steps)
+    return spread(accuracy) if len(accuracy) else ""
+
+
 def present(rows: list[Row]) -> Findings:
     sizes = distinct(rows, "size")
     figure, axes = panels(1, len(sizes), size=(4.2, 3.2), sharey=True)
@@ -124,8 +130,7 @@ def present(rows: list[Row]) -> Findings:
         axis.set(title=name, xlabel="steps walked", ylim=(0, 1.03))
         claims.append(_claim(here, name))
         table += [
-            {"world": name, "steps": steps}
-            | {model: spread(column(here, "accuracy", model=model, steps=steps)) for model in models}
+            {"world": name, "steps": steps} | {model: _mean_at(here, model, steps) for model in models}
             for steps in distinct(here, "steps")
         ]
     axes[0, 0].set_ylabel("held-out accuracy")

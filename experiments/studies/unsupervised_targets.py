@@ -35,14 +35,6 @@ from pocml_experiments.studies._unaided import (
 )
 from pocml_snn.plots import learned_graph, world_graph
 from pocml_snn.readers import read_walk
-from pocml_snn.worlds.irregular import (
-    corridor,
-    hexagonal_grid,
-    torus,
-    with_bumping,
-    with_noise,
-    with_one_way_doors,
-)
 
 TITLE = "Learning a map unaided: targets and limits"
 ORDER = 81
@@ -66,17 +58,17 @@ CASES = {
     "5 × 5": Case(lambda _: pocml.grid(5), 8, 1000, 0.98),
     "10 × 10": Case(lambda _: pocml.grid(10), 10, 5000, 0.95),
     "walled 7 × 7 maze": Case(lambda seed: pocml.walled_grid(7, seed), 8, 5000, 0.95),
-    "corridor round a block": Case(lambda _: corridor(6), 8, 5000, 0.95),
+    "corridor round a block": Case(lambda _: pocml.corridor(6), 8, 5000, 0.95),
     "two-tunnel maze": Case(lambda _: pocml.two_tunnel_maze(), 8, 5000, 0.95),
     "15-node tree": Case(lambda _: pocml.tree(4, actions="level"), 4, 3000, 0.95),
     "5 × 5 with noise": Case(lambda _: pocml.grid(5), 8, 5000, None, noise=0.1),
     "5 × 5 in episodes of 20": Case(lambda _: pocml.grid(5), 8, 1500, 0.98, episode_steps=20),
-    "one-way doors": Case(lambda seed: with_one_way_doors(pocml.grid(5), 0.25, seed), 8, 1500, 0.95),
+    "one-way doors": Case(lambda seed: pocml.with_one_way_doors(pocml.grid(5), 0.25, seed), 8, 1500, 0.95),
 }
 LIMITS = {
-    "hexagonal grid": Case(lambda _: hexagonal_grid(3), 8, 5000, None),
-    "torus": Case(lambda _: torus(5), 8, 5000, None),
-    "bumping into walls": Case(lambda _: with_bumping(pocml.grid(5)), 8, 5000, None),
+    "hexagonal grid": Case(lambda _: pocml.hexagonal_grid(3), 8, 5000, None),
+    "torus": Case(lambda _: pocml.torus(5), 8, 5000, None),
+    "bumping into walls": Case(lambda _: pocml.with_bumping(pocml.grid(5)), 8, 5000, None),
     "7-node tree, shared actions": Case(lambda _: pocml.tree(3), 8, 3000, None),
 }
 # The file, the passes over its first four fifths, and the accuracy wanted on the last fifth.
@@ -105,7 +97,7 @@ def _scores(agent: pocml.Agent, prediction: pocml.Prediction, places: int, ran_o
 def _learned(name: str, engine: str, seed: int) -> tuple[pocml.World, pocml.Agent, bool]:
     case = (CASES | LIMITS)[name]
     world = case.world(seed).relabelled(case.symbols, seed)
-    walk = with_noise(world.walk(case.steps, seed, episode_steps=case.episode_steps), case.noise, seed)
+    walk = pocml.with_noise(world.walk(case.steps, seed, episode_steps=case.episode_steps), case.noise, seed)
     agent = new_agent(walk, engine, seed)
     return world, agent, learn(agent, walk)
 
@@ -113,7 +105,7 @@ def _learned(name: str, engine: str, seed: int) -> tuple[pocml.World, pocml.Agen
 def _in_world(name: str, engine: str, seed: int) -> Row:
     world, agent, ran_out = _learned(name, engine, seed)
     noise = (CASES | LIMITS)[name].noise
-    test = with_noise(world.walk(TEST_STEPS, seed + TEST_SEEDS), noise, seed + TEST_SEEDS)
+    test = pocml.with_noise(world.walk(TEST_STEPS, seed + TEST_SEEDS), noise, seed + TEST_SEEDS)
     prediction = agent.predict(test.without_states())
     row = _scores(agent, prediction, len(world.state_labels), ran_out)
     exact = exact_filter(world, test, noise)[0].argmax(axis=1) == test.observations
@@ -121,7 +113,7 @@ def _in_world(name: str, engine: str, seed: int) -> Row:
     row["shortfall"] = row["exact_accuracy"] - row["accuracy"]
     if name in CASES:
         drops = world.walk(DROPS * DROP_STEPS, seed + LATER_SEEDS, episode_steps=DROP_STEPS)
-        drops = with_noise(drops, noise, seed + LATER_SEEDS)
+        drops = pocml.with_noise(drops, noise, seed + LATER_SEEDS)
         # A test walk can miss a corner of a large world, so the drops help to say which cell is which place.
         dropped = agent.predict(drops.without_states())
         stands_for = states_of_cells((prediction, test), (dropped, drops))

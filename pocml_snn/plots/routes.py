@@ -39,7 +39,7 @@ def route_map(
     }
     for move in np.unique(np.hstack([visited[:-1], visited[1:]]), axis=0):
         ax.annotate("", move[2:], move[:2], arrowprops=arrow)
-    ax.margins(0.08)
+    ax.margins(0.12)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
     return ax

@@ -88,7 +88,9 @@ def test_a_cell_depends_on_what_a_rule_file_reads(tmp_path):
 
 def test_a_cell_depends_on_the_packages_version(tmp_path, monkeypatch):
     before, real = keys(SMALL, tmp_path), importlib.metadata.version
-    monkeypatch.setattr(importlib.metadata, "version", lambda name: "99" if name == "pocml-snn" else real(name))
+    monkeypatch.setattr(
+        importlib.metadata, "version", lambda name: "99" if name == "pocml-snn" else real(name)
+    )
     assert keys(SMALL, tmp_path) != before
 
 
