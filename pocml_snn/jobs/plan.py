@@ -18,7 +18,7 @@ from pocml_snn.worlds.world import World
 
 TEST_STEPS, MAZE_EXPLORATION, MOST_EPOCHS = 1000, 500, 50
 # In the maze a belief can stay split for many steps, and small errors in its shares then add up.
-MAZE_RESOLUTION = {"features": 2048, "steps_per_slot": 128}
+MAZE_RESOLUTION = {"features": 4096, "steps_per_slot": 256}
 
 
 @dataclass(frozen=True, eq=False)
