@@ -23,6 +23,7 @@ from pocml_experiments.studies._unaided import TEST_SEEDS, TEST_STEPS, learn, ne
 TITLE = "Learning a map unaided: accuracy against steps walked"
 ORDER = 80
 GOAL = 0.98
+LITERAL_SEEDS = 3
 BASELINE, LITERAL, CEILING = "cloned HMM", "paper's rule", "ceiling"
 MODELS = (*ENGINES, BASELINE, LITERAL, CEILING)
 STYLES: dict[str, Row] = {
@@ -34,7 +35,7 @@ STYLES: dict[str, Row] = {
 }
 WORLDS: dict[str, list[Row]] = {
     "paper": [
-        {"size": 5, "symbols": 8, "lengths": [50, 100, 200, 300, 500, 700, 1000]},
+        {"size": 5, "symbols": 8, "lengths": [*range(50, 400, 50), *range(400, 1001, 100)]},
         {"size": 10, "symbols": 10, "lengths": [500, 1000, 1500, 2000, 3000, 4000, 5000]},
     ],
     "quick": [{"size": 5, "symbols": 8, "lengths": [100, 200, 400]}],
@@ -44,11 +45,12 @@ WORLDS: dict[str, list[Row]] = {
 def trials(preset: str) -> list[Row]:
     seeds = range(10 if preset == "paper" else 2)
     return [
-        # The paper's rule is slow, and its curve is flat, so it is measured at fewer lengths.
+        # The paper's rule is slow, and its curve is flat, so it is measured at fewer lengths and seeds.
         world | {"model": model, "seed": seed, "lengths": world["lengths"][:: -3 if model == LITERAL else 1]}
         for world in WORLDS[preset]
         for seed in seeds
         for model in MODELS
+        if model != LITERAL or seed < LITERAL_SEEDS
     ]
 
 
@@ -138,7 +140,8 @@ def present(rows: list[Row]) -> Findings:
     caption = (
         f"Unsupervised protocol. Accuracy of the next observation on a new episode of {TEST_STEPS:,} steps from an "
         f"unknown start, with every transition scored: mean and standard deviation over {len(distinct(rows, 'seed'))} "
-        "seeds. The engines and the paper's rule (on the rate engine) make one pass; the cloned HMM makes many. "
+        f"seeds (at most {LITERAL_SEEDS} for the paper's rule, which runs on the rate engine). The engines and the "
+        "paper's rule make one pass; the cloned HMM makes many. "
         "The ceiling is right at every place visited in training, and guesses at the others."
     )
     kept = [{name: row[name] for name in ("size", "model", "seed", "steps", "accuracy")} for row in rows]
