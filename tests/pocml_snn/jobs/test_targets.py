@@ -27,8 +27,10 @@ def test_the_tree():
         assert figures["next_observation_confidence"] >= 0.95
 
 
-def test_the_maze():
-    for figures in agreeing(task="maze"):
+# On seed 4 the agreement measure makes the two tunnels look the same from end to end.
+@pytest.mark.parametrize("seed", [0, 4])
+def test_the_maze(seed):
+    for figures in agreeing(task="maze", seed=seed):
         first, second = figures["beliefs"][:2]
         assert min(first[3], first[5]) >= 0.2
         assert second[figures["path"][1]] >= 0.95
