@@ -78,7 +78,7 @@ def test_the_readme_example_runs_and_ci_calls_its_test_command(tmp_path):
     (example,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
     subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
     assert (tmp_path / "comparison.png").exists()
-    assert re.search(r".*pytest.*", readme)[0] in (ROOT / ".ci" / "run").read_text()
+    assert re.search(r".*pytest.*", readme)[0].strip() in (ROOT / ".ci" / "run").read_text()
 
 
 def test_the_docs_name_every_parameter_and_link_to_what_exists():

@@ -94,7 +94,7 @@ def table(rows: list[Row]) -> str:
 
 
 def _plot(rows: list[Row], folder: Path) -> None:
-    figure, (axes,) = panels(1, 2, size=(4.0, 3.2), sharey=True)
+    figure, (axes,) = panels(1, 2, size=(4.4, 3.2), sharey=True)
     colours = COLOURS | {
         DENSE: "0.4",
         "spiking, integrated": OTHER_COLOURS[2],
@@ -115,7 +115,7 @@ def _plot(rows: list[Row], folder: Path) -> None:
         axis.axline((1e5, 0.1), (1e6, 1), color="0.7", linestyle=":", label="∝ states × D")
         axis.set(xlabel="states × D", title=f"{task} (grounded)")
     axes[0].set_ylabel("ms per transition")
-    axes[1].legend(frameon=False, fontsize=7)
+    axes[1].legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
     for suffix in ("png", "pdf"):
         figure.savefig(folder / f"scaling.{suffix}", dpi=130)
 
