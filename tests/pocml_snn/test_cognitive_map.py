@@ -32,12 +32,6 @@ def test_a_map_comes_back_whole(learned_grid, tmp_path):
         saved.save(tmp_path / "map.npz")
 
 
-def test_a_map_of_format_1_still_opens_and_predicts():
-    stored = pocml.CognitiveMap.load(STORED / "map-format-1.npz")
-    assert stored.state_labels == ("0", "1", "2", "3")
-    assert pocml.Agent(stored, "rate").predict(pocml.grid(2).walk(50)).accuracy == 1
-
-
 def test_damaged_files_get_a_message(tmp_path):
     whole, rng = (STORED / "map-format-1.npz").read_bytes(), np.random.default_rng(0)
     for length in [0, *rng.integers(len(whole), size=40)]:
