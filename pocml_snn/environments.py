@@ -32,7 +32,12 @@ class WorldEnv(gymnasium.Env):
         start: States | None = None,
         ends: States = (),
         masked: bool = False,
+        render_mode: str | None = None,
     ) -> None:
+        if render_mode is not None:
+            raise InputError(
+                f"these worlds are not rendered, so render_mode must be None, not {render_mode!r}"
+            )
         self.task = world if isinstance(world, Task) else Task(world)
         if self.task.passive:
             raise InputError("this task leaves the agent no choice of moves, so it makes no environment")

@@ -56,9 +56,12 @@ class Acting:
     linking: bool
     paying: bool
     rules: dict[str, Plasticity]  # of the "links", the "memory" and the "rewards"
+    alive: Array  # of each cell: false if a lesion has silenced it
+    intact: Array  # of each link: false if one has cut it
     constants: Constants = Constants()  # noqa: RUF009 (immutable)
 
     def __post_init__(self) -> None:
+        self.counts.links *= self.intact
         barred = self.counts.barred.ravel()
         self.planner = Planner(np.zeros(len(self.belief)), barred.copy(), np.zeros(len(barred)))
         self.failed = np.zeros(self.counts.barred.shape)
@@ -84,7 +87,10 @@ class Acting:
             drive = sent @ links + sent @ floor
         else:
             self.planner.fatigue[:], self.failed[:], self.planner.barred = 0, 0, counts.barred.ravel().copy()
-        excitation = drive * likelihood if teacher < 0 else 1.0 * (np.arange(len(use)) == teacher)
+        # After a silence nothing is expected, and the observation alone restores a belief.
+        excitation = self.alive * (
+            (drive + 1e-20) * likelihood if teacher < 0 else 1.0 * (np.arange(len(use)) == teacher)
+        )
         fired = excitation * (excitation > math.exp(-self.code_range) * excitation.max())
         self.belief = after = fired / (fired.sum() or 1)
         chance = float(drive @ likelihood)
@@ -133,6 +139,8 @@ class Acting:
             self._apply(
                 self.rules["links"], "count", counts.links, action, held, s, belief=before[:, None], flow=flow
             )
+            changed = np.s_[:] if self.rules["links"].every_cycle else np.s_[action, held]
+            counts.links[changed] *= self.intact[changed]
         else:
             self.failed[action, held] += (novel > SURE) & ((links**2).sum(axis=1) > (1 - c.steady) * total**2)
         if self.paying:

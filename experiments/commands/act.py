@@ -12,7 +12,15 @@ import numpy as np
 from tqdm import tqdm
 
 import pocml_snn as pocml
-from pocml_snn.planning import Actor, ActorMap, Played, action_count, play
+from pocml_snn.planning import (
+    Actor,
+    ActorMap,
+    ContinuousObservations,
+    Played,
+    action_count,
+    longest_episode,
+    play,
+)
 from pocml_snn.plots import COLOURS, episode_rewards, panels
 from pocml_snn.toolkit import (
     atomic_folder,
@@ -80,17 +88,40 @@ def _environment(name: str, options: dict[str, Any]) -> Any:
         ) from None
 
 
-def _act(arguments: argparse.Namespace, options: dict[str, Any], engine: str) -> _Outcome:
+def _freeze(actor: Actor) -> None:
+    with tqdm(desc=f"{actor.engine}: sleep and shortcuts", unit="row", disable=None, leave=False) as bar:
+
+        def advance(done: int, rows: int) -> None:
+            bar.total = rows
+            bar.update(done - bar.n)
+
+        actor.freeze(advance)
+
+
+def _act(
+    arguments: argparse.Namespace, options: dict[str, Any], engine: str, actors: list[Actor]
+) -> _Outcome:
+    """The actor joins `actors` before it plays, so that a refusal does not cost its map."""
     train_seed, test_seed = map(int, stream(arguments.seed, "environment").integers(2**31, size=2))
     with closing(_environment(arguments.env, options)) as env:
         start = ActorMap.load(arguments.map) if arguments.map else action_count(env)
+        train_seed += start.rows if isinstance(start, ActorMap) else 0  # a map goes on with new episodes
         chosen, began = _pairs("--set", arguments.set), time.perf_counter()
         with Actor(start, engine, chosen, seed=arguments.seed, backend=arguments.backend) as actor:
+            actors.append(actor)
             with tqdm(total=arguments.steps, desc=engine, unit="step", disable=None, leave=False) as bar:
                 train = play(actor, env, steps=arguments.steps, seed=train_seed, progress=bar.update)
-            actor.freeze()
-            seconds = time.perf_counter() - began
-            test = play(actor, env, episodes=arguments.test_episodes, seed=test_seed)
+            _freeze(actor)
+            seconds, longest = time.perf_counter() - began, longest_episode(env, train)
+            with tqdm(desc=f"{engine}: test", unit="step", disable=None, leave=False) as bar:
+                test = play(
+                    actor,
+                    env,
+                    episodes=arguments.test_episodes,
+                    seed=test_seed,
+                    longest=longest,
+                    progress=bar.update,
+                )
     if stopped := [episode for episode in test if episode.ended == "stopped"]:
         warnings.warn(
             f"{len(stopped)} of the {engine} engine's test episodes had not ended after {stopped[0].steps:,} steps, "
@@ -98,6 +129,23 @@ def _act(arguments: argparse.Namespace, options: dict[str, Any], engine: str) ->
             stacklevel=2,
         )
     return _Outcome(actor.map, {"train": train, "test": test}, seconds)
+
+
+def _outcomes(arguments: argparse.Namespace, engines: tuple[str, ...]) -> dict[str, _Outcome]:
+    options = {name: _value(text) for name, text in _pairs("--env-arg", arguments.env_arg).items()}
+    actors: list[Actor] = []
+    try:
+        return {engine: _act(arguments, options, engine, actors) for engine in engines}
+    except pocml.InputError as error:
+        before = ActorMap.load(arguments.map).rows if actors and arguments.map else 0
+        learned = {f"map-{actor.engine}.npz": actor.map for actor in actors if actor.map.rows > before}
+        if not learned or isinstance(error, ContinuousObservations):
+            raise
+        with atomic_folder(arguments.out) as draft:
+            for name, actor_map in learned.items():
+                actor_map.save(draft / name)
+        saved = " and ".join(str(arguments.out / name) for name in learned)
+        raise pocml.InputError(f"{error}. What was learned is saved as {saved}") from None
 
 
 def _entry(outcome: _Outcome) -> dict[str, Any]:
@@ -133,9 +181,8 @@ def main(arguments: argparse.Namespace) -> None:
             raise pocml.InputError(
                 f"--{option.replace('_', '-')} must be from 0 to 1,000,000,000, not {count}"
             )
-    options = {name: _value(text) for name, text in _pairs("--env-arg", arguments.env_arg).items()}
     engines = ENGINES if arguments.engine == "both" else (arguments.engine,)
-    outcomes = {engine: _act(arguments, options, engine) for engine in engines}
+    outcomes = _outcomes(arguments, engines)
     summary = {
         "format": SUMMARY_FORMAT,
         "env": arguments.env,
@@ -160,5 +207,6 @@ def main(arguments: argparse.Namespace) -> None:
     for engine in engines:
         entry = summary[engine]
         tested = f"; mean test reward {entry['mean_test_reward']:.4g}" if entry["test_episodes"] else ""
+        tested += f" ({cut} episodes unfinished)" if (cut := entry["stopped_test_episodes"]) else ""
         print(f"{engine:8}{entry['train_steps']:,} steps of learning, {entry['cells_in_use']} cells{tested}")
     print(f"Results are in {arguments.out}")

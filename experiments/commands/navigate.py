@@ -42,6 +42,7 @@ def _built_in(task: str, size: int | None, learned: pocml.CognitiveMap) -> pocml
     if task == "maze":
         return pocml.two_tunnel_maze()
     names = learned.state_labels if learned.names_states else learned.observation_labels
+    names = learned.origin.get("symbol_of", names)  # symbols hide the size, but their places are on record
     states = 1 + max((int(name) for name in names if re.fullmatch(r"[0-9]{1,4}", name)), default=8)
     if task == "grid":
         return pocml.grid(max(math.ceil(math.sqrt(states)), 2) if size is None else size)

@@ -1,6 +1,6 @@
 """An agent that learns its map and its rewards while it acts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from pocml_snn.learners.acting.mind import Mind
 from pocml_snn.learners.acting.parameters import TIE_BREAK, ActorParameters
 from pocml_snn.learners.acting.spiking import WakingSpiking
 from pocml_snn.model.map import numbered
+from pocml_snn.planning.probation import Probation
 from pocml_snn.planning.shortcuts import with_shortcuts
 from pocml_snn.planning.symbols import label_of, symbol_of
 from pocml_snn.worlds.walk import Walk
@@ -30,6 +31,7 @@ class Actor:
     `actions` is their number, their labels, or an `ActorMap` to go on from. A move is an index into them. An
     observation is anything that can be told equal to another: a number, text, an array, or a tuple or dictionary
     of those. `offered` marks the moves that can be made, as Gymnasium's `action_mask` does; by default, all.
+    An "action_mask" in a dictionary observation is obeyed too.
     """
 
     def __init__(
@@ -52,6 +54,8 @@ class Actor:
         self._start = start if seed is None else replace(start, seed=seed)
         self.engine, self.backend, self.frozen = engine, backend, False
         self._open: Mind | None = None
+        self._with_shortcuts = self._start
+        self._probation = Probation(symbol.observation for symbol in start.symbols)
         self._rng = stream(self._start.seed, "whims", start.rows)
         self._chosen: int | None = None
         self._whims, self._lasting = np.zeros(0), 0
@@ -65,7 +69,7 @@ class Actor:
     @property
     def _mind(self) -> Mind:
         if self._open is None:
-            start = with_shortcuts(self._start, self.engine, self.backend) if self.frozen else self._start
+            start = self._with_shortcuts if self.frozen else self._start
             self._open = Mind(start, self.engine, self.backend, "frozen" if self.frozen else "learning")
         return self._open
 
@@ -105,6 +109,13 @@ class Actor:
             )
         return marks.astype(bool)
 
+    def _read(self, observation: Any, offered: Any) -> tuple[str, Array]:
+        label, offers = label_of(observation), self._offers(offered)
+        if isinstance(observation, Mapping):
+            offers &= self._offers(observation.get("action_mask"))
+        self._probation.note(observation, label)
+        return label, offers
+
     def _see(self, action: int, label: str, reward: float, terminated: bool, offers: Array) -> None:
         if action == NONE:
             self._mind.add(NONE, BETWEEN, 0.0, np.ones_like(offers))
@@ -128,8 +139,8 @@ class Actor:
 
     def start(self, observation: Any, offered: Any = None) -> int:
         """Begin an episode, and return the first move."""
-        offers = self._offers(offered)
-        self._see(NONE, label_of(observation), 0.0, False, offers)
+        label, offers = self._read(observation, offered)
+        self._see(NONE, label, 0.0, False, offers)
         return self._choose(offers)
 
     def step(
@@ -152,9 +163,10 @@ class Actor:
         last = len(self._start.action_labels) - 1
         action = self._chosen if taken is None else as_number("the move taken", taken, 0, last, whole=True)
         reward = reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward
+        reward = float(reward) if isinstance(reward, bool | np.bool_) else reward
         reward = as_number("a reward", reward, -LARGEST_REWARD, LARGEST_REWARD)
-        offers = self._offers(offered)
-        self._see(action, label_of(observation), reward, bool(terminated), offers)
+        label, offers = self._read(observation, offered)
+        self._see(action, label, reward, bool(terminated), offers)
         self._chosen = None
         return None if terminated or truncated else self._choose(offers)
 
@@ -183,12 +195,18 @@ class Actor:
             self._see(action, walk.observation_labels[seen], float(reward * moved), bool(end), offered)
         self._chosen = None
 
-    def freeze(self) -> None:
-        """Sleep on what is new, and from then on neither learn nor explore. It ends any episode."""
+    def freeze(self, progress: Callable[[int, int], object] | None = None) -> None:
+        """Sleep on what is new, look for shortcuts, and from then on neither learn nor explore. It ends any episode.
+
+        `progress` is called with the rows done and the rows in all of the search for shortcuts.
+        """
         rows, slept = (self._open or self._start).rows, (self._open or self._start).slept
         if not self.frozen and rows - slept > NEWS * rows:
             self._mind.sleep()
         self.close()
+        if not self.frozen:
+            self._with_shortcuts = with_shortcuts(self._start, self.engine, self.backend, progress)
+            self._probation = Probation(symbol.observation for symbol in self._start.symbols)
         self.frozen = True
 
     def close(self) -> None:

@@ -22,7 +22,9 @@ def require_fit(agent: Agent, world: World, seed: int) -> None:
     score += "".join(f", and has no {kind} {labels[0]!r}" for kind, labels in prediction.unknown.items())
     if prediction.accuracy < LEAST_FIT or not agent.map.moves.any():
         cause = score if agent.map.moves.any() else "it has seen no move on offer"
-        raise InputError(f"the map does not fit the world: {cause}; learn or explore this world first")
+        raise InputError(
+            f"the map does not fit the world: {cause}. Check that it is the world that was learned"
+        )
     if prediction.accuracy < GOOD_FIT:
         warnings.warn(f"the map fits the world poorly: {score}", stacklevel=3)
 

@@ -1,7 +1,7 @@
-"""An actor in a Gymnasium environment. It reads the spaces, and nothing else but what `reset` and `step` return."""
+"""An actor in a Gymnasium environment. It reads the spaces, the time limit, and what `reset` and `step` return."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +9,9 @@ import numpy as np
 from pocml_snn._support.errors import InputError, import_extra
 from pocml_snn._support.schema import as_number
 from pocml_snn.planning.actor import Actor
-from pocml_snn.planning.symbols import label_of
 
 MOST_STEPS = 10**9
 LONGEST_EPISODE = 2000
-PROBATION = 64  # observations, of which two must be equal if they hold fractions
 
 
 class Played(NamedTuple):
@@ -43,39 +41,26 @@ def action_count(env: Any) -> int:
     return int(env.action_space.n)
 
 
-def _has_fractions(observation: Any) -> bool:
-    if isinstance(observation, dict | tuple):
-        return any(
-            map(_has_fractions, observation.values() if isinstance(observation, dict) else observation)
-        )
-    return (
-        isinstance(observation, np.ndarray | np.floating | float)
-        and np.asarray(observation).dtype.kind == "f"
-        and bool(np.any(observation % 1))
+def longest_episode(env: Any, earlier: Iterable[Played] = ()) -> int:
+    """Return the steps after which to give up on an episode: never before the environment's own limit.
+
+    A limit that it does not declare shows in the `earlier` episodes that it ended.
+    """
+    gymnasium = import_extra("gymnasium", "gymnasium")
+    while isinstance(env, gymnasium.Wrapper) and not isinstance(env, gymnasium.wrappers.TimeLimit):
+        env = env.env
+    if isinstance(env, gymnasium.wrappers.TimeLimit):
+        return MOST_STEPS
+    # MiniGrid, and others that count their own steps
+    declared = [getattr(env, name, None) for name in ("max_steps", "max_episode_steps")]
+    declared += [getattr(env.spec, "max_episode_steps", None)]
+    declared += [episode.steps for episode in earlier if episode.ended != "stopped"]
+    return max(
+        [
+            LONGEST_EPISODE,
+            *(int(n) for n in declared if isinstance(n, int | float | np.integer) and n <= MOST_STEPS),
+        ]
     )
-
-
-class _Probation:
-    """An array of floats may be a code or a measurement, and only its values tell which."""
-
-    def __init__(self, space: Any, passed: bool) -> None:
-        self.space, self.passed, self.fractions, self.labels = space, passed, False, set[str]()
-
-    def note(self, observation: Any) -> None:
-        if not self.passed:
-            self.fractions |= _has_fractions(observation)
-            self.passed = (label := label_of(observation)) in self.labels
-            self.labels.add(label)
-            if len(self.labels) == PROBATION:
-                self.judge()
-
-    def judge(self) -> None:
-        if self.fractions and not self.passed:
-            raise InputError(
-                f"the observation space {self.space} looks continuous: none of its first {len(self.labels)} "
-                "observations came twice. An actor needs ones that can be told equal, so round or bin them"
-            )
-        self.passed = True
 
 
 def play(
@@ -90,8 +75,8 @@ def play(
 ) -> list[Played]:
     """Play for so many `steps` in all, or so many `episodes`, whichever ends first. It learns unless it is frozen.
 
-    `seed` goes to the first `reset`. An episode is stopped after `longest` steps: by default, 2,000 if only `episodes`
-    are given and the environment has no time limit. `progress` is called after each step.
+    `seed` goes to the first `reset`. An episode is stopped after `longest` steps: if only `episodes` are given,
+    by default at the environment's own limit, or else after 2,000. `progress` is called after each step.
     """
     if (count := action_count(env)) != len(actor.action_labels):
         raise InputError(
@@ -99,21 +84,19 @@ def play(
         )
     if steps is None and episodes is None:
         raise InputError("say how long to play: give steps, or episodes")
-    if longest is None and steps is None and not getattr(env.spec, "max_episode_steps", None):
-        longest = LONGEST_EPISODE
+    if longest is None and steps is None:
+        longest = longest_episode(env)
+    seed = None if seed is None else as_number("seed", seed, 0, math.inf, whole=True)
     left, most, limit = (
         math.inf if value is None else as_number(name, value, int(name == "longest"), MOST_STEPS, whole=True)
         for name, value in (("steps", steps), ("episodes", episodes), ("longest", longest))
     )
     played: list[Played] = []
-    probation = _Probation(env.observation_space, passed=actor.frozen and actor.map.rows > 0)
     while left and len(played) < most:
         observation, info = env.reset(seed=None if played else seed)
-        probation.note(observation)
         move, length, total, ended = actor.start(observation, info.get("action_mask")), 0, 0.0, "stopped"
         while move is not None:
             observation, reward, terminated, truncated, info = env.step(int(env.action_space.start) + move)
-            probation.note(observation)
             left, length = left - 1, length + 1
             over = truncated or not left or length == limit
             move = actor.step(observation, reward, terminated, over, info.get("action_mask"))  # type: ignore[assignment]
@@ -122,5 +105,4 @@ def play(
             if progress:
                 progress()
         played.append(Played(length, total, ended))
-    probation.judge()
     return played

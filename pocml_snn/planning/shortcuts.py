@@ -1,5 +1,6 @@
 """Moves never made: binding learns the geometry of an actor's links, and says where the others would lead."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,9 +28,18 @@ def _steady_moves(links: Array) -> Array:
     return np.where(steady, onward, NONE).T
 
 
-def with_shortcuts(learned: ActorMap, engine: str, backend: str) -> ActorMap:
+def _is_steady(links: Array) -> bool:
+    """Whether moves that were repeated had one outcome. If not, a move made once says little of the next time."""
+    totals = links[:, 1:].sum(axis=2)
+    steady = (links[:, 1:].max(axis=2) > SURE * totals)[totals > 1.5]
+    return bool(steady.sum() >= SURE * len(steady))
+
+
+def with_shortcuts(
+    learned: ActorMap, engine: str, backend: str, progress: Callable[[int, int], object] | None = None
+) -> ActorMap:
     """Return the map with a link for each untried move that binding takes to a known cell."""
-    if not learned.parameters.shortcuts or not learned.cells:
+    if not learned.parameters.shortcuts or not learned.cells or not _is_steady(learned.counts.links):
         return learned
     counts, cells = learned.counts, numbered(learned.cells)
     totals, table = counts.links.sum(axis=2), _steady_moves(counts.links)
@@ -45,7 +55,7 @@ def with_shortcuts(learned: ActorMap, engine: str, backend: str) -> ActorMap:
     if not may_fit_exactly(made := world.moves):
         return learned
     agent = Agent(CognitiveMap.blank(world, {"learner": "paper"}, learned.seed), engine, backend=backend)
-    agent.learn(world.walk(max(STEPS_PER_CELL * len(cells), LEAST_STEPS), learned.seed))
+    agent.learn(world.walk(max(STEPS_PER_CELL * len(cells), LEAST_STEPS), learned.seed), progress=progress)
     if (agent.next_states(made[:, 0], made[:, 1])[np.arange(len(made)), made[:, 2]] > 0.5).mean() < TRUSTED:
         return learned
     actions, origins = np.nonzero(untried)

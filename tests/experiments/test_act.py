@@ -85,6 +85,32 @@ def test_a_test_episode_that_never_ends_is_stopped_and_said_to_be(act, capsys):
     assert "had not ended after 2,000 steps" in capsys.readouterr().err
 
 
+class Counting(Audited):
+    """Never shows the same number twice. With so many actions, 64 cells are the bound."""
+
+    action_space, observation_space = gymnasium.spaces.Discrete(300), gymnasium.spaces.Discrete(1000)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        self.place += 1
+        return self.place, 0.0, False, False, {}
+
+
+gymnasium.register("tests/Counting-v0", Counting)
+
+
+def test_an_actor_at_its_bound_on_cells_leaves_a_map_that_plays(act, tmp_path, capsys):
+    words, saved = ("--env", "tests/Counting-v0", "--set", "discount=0.5"), tmp_path / "full" / "map-rate.npz"
+    assert main(["act", *words, "--engine", "rate", "--out", str(saved.parent)]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "bound on cells" in line and str(saved) in line
+    _, summary, _ = act(*words, "--map", saved, "--steps", 0, "--env-arg", "max_episode_steps=2")
+    assert summary["rate"]["cells_in_use"] == 64
+
+
 def test_minigrids_dictionaries_are_observations(act):
     _, summary, _ = act("--env", "minigrid:MiniGrid-Empty-5x5-v0", "--steps", 450, "--test-episodes", 2)
     assert summary["rate"]["mean_test_reward"] >= 0.93

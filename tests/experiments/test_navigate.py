@@ -105,3 +105,13 @@ def test_the_verdicts_on_the_cml_can_fail(reached, moves, verdicts):
 def test_the_verdicts_on_navigation_can_fail(reached, moves, exact, verdicts):
     rows = [row("rate", 100, 420), row("spiking", reached, moves), row(navigation.EXACT, 100, exact)]
     assert [claim.verdict == "met" for claim in navigation._claims("maze", rows)] == verdicts
+
+
+def test_the_size_of_a_relabelled_grid_is_read_from_an_unsupervised_map(tmp_path, capsys):
+    learn = (
+        "run --engine rate --protocol unsupervised --size 4 --symbols 8 --steps 1500 --set replays=0 --out"
+    )
+    assert main([*learn.split(), str(tmp_path / "map")]) == 0
+    trip = "navigate --engine rate --task grid --start 0 --goal 15 --out"
+    assert main([*trip.split(), str(tmp_path / "trip"), "--map", str(tmp_path / "map" / "map-rate.npz")]) == 0
+    assert "a world of 16 states" in capsys.readouterr().out

@@ -85,8 +85,8 @@ def resized(counts: Counts, cells: int, symbols: int) -> Counts:
     """Return a copy with zeros added, or the last cells and symbols dropped."""
     if len(counts.links) * cells**2 > MOST_LINKS:
         raise InputError(
-            f"the actor has met too many distinct observations: {cells:,} cells and {len(counts.links):,} actions "
-            f"would need more than {MOST_LINKS:,} links. Give it fewer, for example by rounding them"
+            f"the actor has reached its bound on cells: room for {cells:,}, with {len(counts.links):,} actions, would "
+            f"need more than {MOST_LINKS:,} links. Each distinct observation takes a cell, so give it fewer"
         )
     shapes = shapes_of(len(counts.links), cells, symbols)
     variables = {

@@ -13,13 +13,11 @@ from pocml_snn._support.errors import SimulationError
 from pocml_snn.learners.acting import sleep
 from pocml_snn.learners.acting.engine import Mode, Waking
 from pocml_snn.learners.acting.map import ActorMap, Steps, Symbol, no_counts, resized
-from pocml_snn.learners.acting.parameters import RULES, Counts
+from pocml_snn.learners.acting.parameters import LEAST_ROOM, RULES, Counts
 from pocml_snn.learners.acting.rate import WakingRate
 from pocml_snn.learners.acting.spiking import WakingSpiking
 from pocml_snn.learners.links.rate import ReplayRate
 from pocml_snn.learners.links.spiking import ReplaySpiking
-
-LEAST_ROOM = 32
 
 
 class _Judged(NamedTuple):
@@ -38,9 +36,7 @@ class Mind:
     def __init__(self, learned: ActorMap, engine: str, backend: str, mode: Mode) -> None:
         self._map, self.mode = learned, mode
         spiking = engine == "spiking"
-        self._waking: Any = (
-            partial(WakingSpiking, backend=backend, seed=learned.seed) if spiking else WakingRate
-        )
+        self._waking: Any = partial(WakingSpiking, backend=backend) if spiking else WakingRate
         self._replayer: Any = partial(ReplaySpiking, backend=backend) if spiking else ReplayRate
         self.symbols = {symbol: number for number, symbol in enumerate(learned.symbols)}
         self._stored, self._waiting = list(zip(*learned.steps, strict=True)), list[tuple[Any, ...]]()
@@ -50,10 +46,11 @@ class Mind:
     def _open(self, counts: Counts, belief: Array, mode: Mode, spare: int = 0) -> Waking:
         room = _room_for(max(counts.memory.shape) + spare)
         belief = np.pad(belief, (0, room - len(belief)))
-        return self._waking(resized(counts, room, room), belief, self._map.parameters, mode)
+        return self._waking(
+            resized(counts, room, room), belief, self._map.parameters, mode, seed=self._map.seed
+        )
 
-    def _adopt(self, counts: Counts, belief: Array) -> None:
-        spare = int(self.mode == "learning")
+    def _adopt(self, counts: Counts, belief: Array, spare: int = 0) -> None:
         self.engine, self._belief = self._open(counts, belief, self.mode, spare), belief
         self.cells, self._room = len(counts.memory), _room_for(max(counts.memory.shape) + spare)
         self._with_cells = set(np.flatnonzero(counts.memory.any(axis=0)).tolist())
@@ -96,7 +93,7 @@ class Mind:
             number = NONE
         elif number not in self._with_cells:
             if max(self.cells, len(self.symbols)) == self._room:
-                self._replace(self._counts(), self.belief)
+                self._replace(self._counts(), self.belief, spare=1)
             number, teacher = self.symbols.setdefault(symbol, len(self.symbols)), self.cells
             self.cells += 1
             self._with_cells.add(number)
@@ -113,9 +110,9 @@ class Mind:
         self._flush()
         return self.engine.choose(offered, whims)
 
-    def _replace(self, counts: Counts, belief: Array) -> None:
+    def _replace(self, counts: Counts, belief: Array, spare: int = 0) -> None:
         old = self.engine
-        self._adopt(counts, belief)
+        self._adopt(counts, belief, spare)
         old.close()
 
     def _rewalk(self, counts: Counts, steps: Steps) -> _Judged:
@@ -128,7 +125,7 @@ class Mind:
         endings = np.array([symbol.ends for symbol in self.symbols])[steps.symbols]
         known, moved = counts.memory.sum(axis=0)[steps.symbols] > 0, steps.actions != NONE
         steps = steps._replace(symbols=np.where(known, steps.symbols, NONE))
-        with closing(self._open(unpaid, np.full(cells, 1 / cells), "paying", 1)) as engine:
+        with closing(self._open(unpaid, np.full(cells, 1 / cells), "paying")) as engine:
             belief, chances = engine.observe(steps, np.where(moved, NONE, 0), endings)
             counts = resized(engine.counts(), cells, symbols)
         return _Judged(sleep.cost(counts, (chances * known)[moved]), counts, belief[:cells])

@@ -23,6 +23,7 @@ CONSTANTS = Constants()._asdict() | {
 TIE_BREAK = 1e-3  # the least noise in a choice, in steps
 RULES = {"links": "link_rule", "memory": "memory_rule", "rewards": "reward_rule"}  # by pathway
 UNHEARD = ("third_factor", "plateau", "prior", "recruited", "noise", "even")
+LEAST_ROOM = 32  # cells of the smallest network
 CODE_RANGE = 10.0  # e-folds of belief that latencies span
 
 
@@ -42,13 +43,12 @@ class ActorParameters(WithRules):
     replay_cells: int = setting(128, "the cells among which a sleep looks for hidden states", ge=8, le=1024)
     stored_rows: int = setting(20_000, "the latest rows that are kept for replay", ge=256, le=10**7)
     shortcuts: bool = setting(True, "whether a frozen actor uses the moves that only binding predicts")
-    wave_steps: Literal[256, 512, 1024, 2048, 4096, 8192, 16384] = setting(
-        2048, "the time steps of a wave of value, and so the levels that it tells apart"
+    wave_steps: Literal[256, 512, 1024, 2048, 4096, 8192, 16384, 32768] = setting(
+        None, "the time steps of a wave of value, and so the levels that it tells apart"
     )
     link_rule: FoundRule = setting(shipped.LINK_COUNTS, "the rule of the links, awake and in replay")
     memory_rule: FoundRule = setting(shipped.COUNTS, "the rule of the memory, awake and in replay")
     reward_rule: FoundRule = setting(shipped.MEAN_REWARD, "the rule by which a move learns its reward")
-    # The rate engine ignores damage.
     state_lesion: float = setting(0.0, "the share of the state cells that is silent while awake", ge=0, le=1)
     link_lesion: float = setting(0.0, "the share of the links that is cut while awake", ge=0, le=1)
 

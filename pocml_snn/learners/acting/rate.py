@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from pocml_snn._support.arrays import Array
+from pocml_snn.learners.acting.damage import spared
 from pocml_snn.learners.acting.engine import Mode
 from pocml_snn.learners.acting.map import Steps, pathways_of
 from pocml_snn.learners.acting.parameters import CODE_RANGE, ActorParameters, Counts, Graph, Outlook
@@ -14,13 +15,16 @@ from rate_reference.planning import Planner
 
 
 class WakingRate:
-    def __init__(self, counts: Counts, belief: Array, parameters: ActorParameters, mode: Mode) -> None:
+    def __init__(
+        self, counts: Counts, belief: Array, parameters: ActorParameters, mode: Mode, seed: int
+    ) -> None:
         start, self._rules = SimpleNamespace(extras=counts.variables, seed=0, transitions=0), {}
         self._pathways = pathways_of(counts, parameters)
         for name, (rule, shape) in self._pathways.items():
             self._rules[name] = plasticity(rule, name, shape, start, lowest=None if name == "rewards" else 0)
         steering = parameters.discount, parameters.curiosity, CODE_RANGE, mode == "learning", mode != "frozen"
-        self.acting = Acting(counts, belief, *steering, self._rules)
+        alive, intact = spared(len(counts.links), len(belief), parameters, seed)
+        self.acting = Acting(counts, belief, *steering, self._rules, alive, intact)
 
     def observe(self, steps: Steps, teachers: Array, endings: Array) -> tuple[Array, Array]:
         rows = zip(steps.actions, steps.symbols, teachers, steps.rewards, endings, steps.offered, strict=True)

@@ -9,6 +9,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, power_of_two
 from pocml_snn._support.errors import SimulationError
 from pocml_snn.circuit.driver import Driver, Tape
+from pocml_snn.learners.acting.damage import spared
 from pocml_snn.learners.acting.engine import Mode
 from pocml_snn.learners.acting.map import Steps, pathways_of
 from pocml_snn.learners.acting.parameters import (
@@ -19,7 +20,7 @@ from pocml_snn.learners.acting.parameters import (
     Graph,
     Outlook,
 )
-from pocml_snn.learners.paper.values import rule_values, survivors
+from pocml_snn.learners.paper.values import rule_values
 from pocml_snn.model.engine import Input, Rows, index
 from pocml_snn.plasticity.rule import compiled_form, stored_variables
 
@@ -132,17 +133,17 @@ class WakingSpiking(_Waves):
         actions, cells = counts.rewards.shape
         self._rules = pathways_of(counts, parameters)
         forms = {name: compiled_form(rule) for name, (rule, _) in self._rules.items()}
-        super().__init__(
-            {"cells": cells, "actions": actions, "rules": forms}, WAKING, backend, parameters.wave_steps
-        )
+        # A move must cost several time steps. The longest wave still fits on the tape.
+        suited = min(power_of_two(round(60 / (1 - parameters.discount)), 2048), 32768)
+        layout = {"cells": cells, "actions": actions, "rules": forms}
+        super().__init__(layout, WAKING, backend, parameters.wave_steps or suited)
         for name, (rule, shape) in self._rules.items():
             variables = stored_variables(rule, name, shape, counts.variables)
             self.simulator.set(
                 rule_values(name, rule, {key: _wired(name, values) for key, values in variables.items()})
             )
-        alive = np.append(True, survivors(cells - 1, parameters.state_lesion, seed, "states"))
-        intact = survivors(counts.links.size, parameters.link_lesion, seed, "links")
-        counts = replace(counts, links=counts.links * intact.reshape(counts.links.shape))
+        alive, intact = spared(actions, cells, parameters, seed)
+        counts = replace(counts, links=counts.links * intact)
         self._waves = round(SETTLING / (1 - parameters.discount))
         action, cell = np.indices((actions, cells)).reshape(2, -1)
         self._wire(cell, action)

@@ -158,12 +158,42 @@ def test_a_new_wall_is_bumped_once_and_then_planned_around(engine):
         assert frozen_steps(actor, env_of(blocked, 2)) == [6, 6, 6]
 
 
+@ENGINES
 @pytest.mark.parametrize("damage", ["state_lesion", "link_lesion"])
-def test_a_lesion_costs_it_the_way(damage):
+def test_a_lesion_costs_it_the_way(damage, engine):
     learner = Actor(4, "rate", AWAKE)
     play(learner, env_of(), steps=200, seed=0)
-    with Actor(learner.map, "spiking") as whole, Actor(learner.map, "spiking", {damage: 0.8}) as damaged:
+    with Actor(learner.map, engine) as whole, Actor(learner.map, engine, {damage: 0.8}) as damaged:
         assert sum(frozen_steps(damaged, env_of())) > 2 * sum(frozen_steps(whole, env_of())) == 36
+
+
+@pytest.mark.parametrize("damage", ["state_lesion", "link_lesion"])
+def test_a_lesion_takes_the_same_cells_and_links_in_both_engines(damage):
+    walk, maps = rewarded(GRID.walk(300, episode_steps=50), 5), []
+    for engine, share in (("rate", 0.3), ("spiking", 0.3), ("rate", 0)):
+        with Actor(GRID.action_labels, engine, AWAKE | {damage: share}, seed=3) as actor:
+            actor.learn(walk)
+            maps.append(actor.map)
+    assert_same(*maps[:2], atol=1e-9)
+    assert maps[0].counts.links.sum() < 0.9 * maps[2].counts.links.sum()
+
+
+def test_a_lesion_does_not_spread_as_the_actor_grows():
+    actor = Actor(4, "rate", AWAKE | {"link_lesion": 0.5})
+    actor.start(0)
+    for seen in range(1, 100):
+        actor.step(seen, taken=0)
+        if seen == 25:
+            early = actor.map.counts.links
+    assert 0 < np.count_nonzero(early[0, 1:]) < 25
+    np.testing.assert_array_equal(actor.map.counts.links[:, :27, :27], early)
+
+
+def test_the_wave_tells_steps_apart_under_a_discount_near_one():
+    learner = Actor(4, "rate", AWAKE)
+    play(learner, env_of(), steps=200, seed=0)
+    with Actor(learner.map, "spiking", {"discount": 0.997}) as actor:
+        assert frozen_steps(actor, env_of()) == [6, 6, 6]
 
 
 def led_round_a_line():

@@ -1,0 +1,19 @@
+"""The cells and links that an actor's lesions spare, which are the same in both engines."""
+
+import math
+
+import numpy as np
+
+from pocml_snn._support.arrays import Array
+from pocml_snn.learners.acting.parameters import LEAST_ROOM, ActorParameters
+from pocml_snn.learners.paper.values import survivors
+
+
+def spared(actions: int, cells: int, parameters: ActorParameters, seed: int) -> tuple[Array, Array]:
+    """Mark the living state cells and the intact links. A network that doubles keeps the lesion that it had."""
+    shape = actions, cells, cells
+    alive = np.append(True, survivors(cells - 1, parameters.state_lesion, seed, "states"))
+    intact = survivors(math.prod(shape), parameters.link_lesion, seed, "links").reshape(shape)
+    if (half := cells // 2) >= LEAST_ROOM:
+        alive[:half], intact[:, :half, :half] = spared(actions, half, parameters, seed)
+    return alive, intact
