@@ -51,13 +51,14 @@ def btsp(s: Synapses) -> None:
 
 
 def reward_stdp(s: Synapses) -> None:
+    overlap = s.tau_eligible * s.tau_dopamine / (s.tau_eligible + s.tau_dopamine) / s.tau_weight
     if s.event == "update":
         s.dopamine += s.reward
-        _change(s, s.reward * s.eligible)
+        _change(s, overlap * s.reward * s.eligible)
     else:
         tagged = _paired(s)
         s.eligible += tagged
-        _change(s, s.dopamine * tagged)
+        _change(s, overlap * s.dopamine * tagged)
 
 
 def scaling(s: Synapses) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.plasticity import shipped as rules
-from pocml_snn.plasticity.published import FOR_LINKS, FOR_MEMORY
+from pocml_snn.plasticity.published import FOR_LINKS, FOR_MEMORY, upgraded
 from pocml_snn.plasticity.rule import Rule, compiled_form
 
 
@@ -46,7 +46,7 @@ def _from_file(path: Path, variable: str, pathway: str) -> Rule:
 
 def _from_stored(stored: Mapping[str, object], pathway: str) -> Rule:
     try:
-        rule = Rule(**{**stored, "twin": None})  # type: ignore[arg-type]
+        rule = upgraded(Rule(**{**stored, "twin": None}))  # type: ignore[arg-type]
     except (TypeError, AttributeError):
         raise InputError(f"{pathway}_rule is not a rule: {dict(stored)!r}") from None
     # A file holds no Python, so only a rule that ships gets its twin back.

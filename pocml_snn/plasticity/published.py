@@ -9,7 +9,13 @@ from dataclasses import replace
 from pocml_snn.plasticity.rule import Rule
 from rate_reference import published as twins
 
-_RANGES = {"graded": (0, 1), "ceiling": (1e-6, 1e9), "target": (0, 1), "slowness": (1e-3, 1e12)}
+_RANGES = {
+    "graded": (0, 1),
+    "ceiling": (1e-6, 1e9),
+    "target": (0, 1),
+    "slowness": (1e-3, 1e12),
+    "tau_weight": (1e-3, 1e9),
+}
 
 
 def _rule(name: str, traces: dict[str, str], parameters: dict[str, float], **parts: object) -> Rule:
@@ -86,32 +92,48 @@ BTSP = _rule(
     """,
 )
 
-# Izhikevich (2007): the weight follows eligibility × dopamine. Both decay exponentially, so each step of either
-# adds a known amount to that integral, which is credited at once.
+# Izhikevich (2007): dw/dt = eligibility × dopamine / tau_weight. Both decay exponentially, so each step of either
+# adds the step × the other × their overlap to the weight, which is credited at once.
+_OVERLAP = "(tau_eligible*tau_dopamine/(tau_eligible + tau_dopamine)/tau_weight)"
 REWARD_STDP = _rule(
     "reward_stdp",
     _FAST | {"eligible": "tau_eligible", "dopamine": "tau_dopamine"},
-    _PAIRS | {"tau_eligible": 1000.0, "tau_dopamine": 200.0},
-    on_pre="""
+    _PAIRS | {"tau_eligible": 1000.0, "tau_dopamine": 200.0, "tau_weight": 1000 * 200 / 1200},
+    on_pre=f"""
     spike = efficacy**graded
     tagged = -spike*a_minus*received
-    count = clip(count + rate*ceiling*dopamine*tagged, 0, ceiling)
+    count = clip(count + rate*ceiling*{_OVERLAP}*dopamine*tagged, 0, ceiling)
     eligible += tagged
     sent += spike
     """,
-    on_post="""
+    on_post=f"""
     spike = efficacy**graded
     tagged = spike*a_plus*sent
-    count = clip(count + rate*ceiling*dopamine*tagged, 0, ceiling)
+    count = clip(count + rate*ceiling*{_OVERLAP}*dopamine*tagged, 0, ceiling)
     eligible += tagged
     received += spike
     """,
-    update="""
-    count += int(reward != 0)*clip(rate*ceiling*reward*eligible, -count, ceiling - count)
+    update=f"""
+    count += int(reward != 0)*clip(rate*ceiling*{_OVERLAP}*reward*eligible, -count, ceiling - count)
     dopamine += reward
     """,
     every_cycle=True,
 )
+
+
+def upgraded(stored: Rule) -> Rule:
+    """A file may hold `reward_stdp` with no tau_weight. Give it the one with which it learns as it did."""
+    texts = {part: getattr(REWARD_STDP, part) for part in ("on_pre", "on_post", "update")}
+    if stored.equations != REWARD_STDP.equations or any(
+        getattr(stored, part) != text.replace(f"{_OVERLAP}*", "") for part, text in texts.items()
+    ):
+        return stored
+    tag, dose = stored.parameters["tau_eligible"], stored.parameters["tau_dopamine"]
+    parameters = {**stored.parameters, "tau_weight": tag * dose / (tag + dose)}
+    return replace(
+        stored, **texts, parameters=parameters, ranges={**stored.ranges, "tau_weight": _RANGES["tau_weight"]}
+    )
+
 
 # Tetzlaff et al. (2015): Hebbian growth, and a slower scaling of all of a cell's inputs towards a target activity.
 SCALING = _rule(

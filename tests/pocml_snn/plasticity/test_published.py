@@ -1,5 +1,8 @@
 """The published rules, measured on spiking synapses, against their sources. The manual says what was read."""
 
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -44,14 +47,17 @@ def test_btsp_potentiates_for_seconds_on_both_sides_of_a_plateau_as_bittner_foun
         assert -1 / slope == pytest.approx(seconds, rel=1e-6)
 
 
-def izhikevich(lag, delay):
+def izhikevich(lag, delay, tau_dopamine=200, tau_eligible=1000):
     """The source's equations, integrated: ds/dt = c·d, for a tag c and dopamine d. In units of one tag and dose."""
     tagged, dosed = (0, delay) if delay > 0 else (-delay, 0)
     state, now = np.zeros(3), 0.0
     for time, jump in (*sorted([(tagged, (0, 1, 0)), (dosed, (0, 0, 1))]), (20_000, 0)):
         if time > now:
             span = solve_ivp(
-                lambda _, y: (y[1] * y[2], -y[1] / 1000, -y[2] / 200), (now, time), state, rtol=1e-8
+                lambda _, y: (y[1] * y[2], -y[1] / tau_eligible, -y[2] / tau_dopamine),
+                (now, time),
+                state,
+                rtol=1e-8,
             )
             state = span.y[:, -1]
         state, now = state + jump, time
@@ -67,6 +73,31 @@ def test_reward_modulated_stdp_follows_izhikevichs_equations():
     np.testing.assert_allclose(found / 100, expected / (1000 * 200 / 1200), rtol=1e-3)
     assert pairing("reward_stdp", [10]).change > 0 > pairing("reward_stdp", [10], reward=-1).change
     assert not pairing("reward_stdp", reward=0).change.any()
+
+
+@pytest.mark.parametrize(
+    ("dopamine", "eligible", "delay"), [(50, 1000, 62), (1000, 1000, 62), (1000, 300, -63)]
+)
+def test_traces_that_last_longer_change_the_weight_more(dopamine, eligible, delay):
+    rule = rules.REWARD_STDP.with_parameters(tau_dopamine=dopamine, tau_eligible=eligible)
+    expected = izhikevich(-10, delay, dopamine, eligible) / rule.parameters["tau_weight"]
+    assert pairing(rule, [-10], reward_delay=delay).change / 100 == pytest.approx(expected, rel=1e-3)
+    pair = {"event": "update", "reward": 1, "rate": 1, "count": 50, "eligible": 0.01, "dopamine": 0}
+    rule.twin(synapse := SimpleNamespace(**rule.parameters, **pair))
+    assert synapse.count - 50 == pytest.approx(
+        100 * izhikevich(1e-9, 0, dopamine, eligible) * 0.006, rel=1e-3
+    )
+
+
+def test_a_stored_reward_stdp_with_no_tau_weight_keeps_its_twin_and_its_changes():
+    stored = pocml.Parameters(memory_rule="reward_stdp").as_dict()["memory_rule"]
+    for part in ("on_pre", "on_post", "update"):
+        stored[part] = re.sub(r"\(tau_eligible.*tau_weight\)\*", "", stored[part])
+    for part in ("parameters", "ranges"):
+        stored[part] = {name: value for name, value in stored[part].items() if name != "tau_weight"}
+    stored["parameters"]["tau_dopamine"] = 1000
+    rule = pocml.Parameters(memory_rule=stored).memory_rule
+    assert rule.twin is rules.REWARD_STDP.twin and rule.parameters["tau_weight"] == 500
 
 
 @pytest.mark.slow
