@@ -3,7 +3,7 @@
 import ast
 import keyword
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from pocml_snn._support.errors import InputError, unknown_name
@@ -192,7 +192,7 @@ def _refuse_reading(text: str, names: set[str], reason: str) -> None:
         raise InputError(f"{name!r} {reason}")
 
 
-def _check_derivative(name: str, text: str, constants: Collection[str]) -> None:
+def _check_derivative(name: str, text: str, constants: Mapping[str, float]) -> None:
     tree = _parse(text, "eval")
     _check_expression(tree, [name, *constants, *CONSTANTS])
     _is_condition(tree)
@@ -200,7 +200,7 @@ def _check_derivative(name: str, text: str, constants: Collection[str]) -> None:
         raise InputError(f"d{name}/dt is solved exactly between spikes, so it cannot draw random numbers")
     if not decay.is_rate_of_change(text, name, constants):
         raise InputError(f"d{name}/dt must be a change per unit of time, such as -{name}/(200*ms)")
-    if not decay.is_linear(text, name, constants):
+    if decay.degree(tree, name) > 1:
         raise InputError(f"d{name}/dt must be linear in {name!r}")
 
 

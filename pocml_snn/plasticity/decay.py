@@ -32,16 +32,32 @@ def _unremarkable(names: Collection[str]) -> dict[str, float]:
     return {name: 0.3 + 0.6 * np.sin(place) ** 2 for place, name in enumerate(sorted(names), 1)}
 
 
-def is_rate_of_change(derivative: str, name: str, constants: Collection[str]) -> bool:
-    """Whether it has the unit 1/second: then it halves in a unit of time twice as long."""
-    values = _unremarkable([name, *constants])
-    return bool(np.isclose(_evaluated(derivative, values), 2 * _evaluated(derivative, values, 2.0), 1e-9, 0))
+def is_rate_of_change(derivative: str, name: str, parameters: Mapping[str, float]) -> bool:
+    """Whether it has the unit 1/second: then it halves in a unit of time twice as long.
+
+    A term may vanish or count only at the values given, so it is tried at those too.
+    """
+    values = _unremarkable([name, *parameters])
+    first, halved = (
+        np.array([_evaluated(derivative, at, second) for at in (values, {**values, **parameters})])
+        for second in (1, 2)
+    )
+    return bool(np.allclose(first, 2 * halved, 1e-9, 0, equal_nan=True) and not np.isnan(first[0]))
 
 
-def is_linear(derivative: str, name: str, constants: Collection[str]) -> bool:
-    points = np.array([0, 1, -1e6, -7.3, 0.41, 2.9, 1e6])
-    found = np.array([_evaluated(derivative, _unremarkable(constants) | {name: x}) for x in points])
-    return np.allclose(found, found[0] + (found[1] - found[0]) * points, 1e-6, 0)
+def degree(node: ast.AST, name: str) -> float:
+    """The highest power of a variable in an expression, or infinity if that is no polynomial."""
+    parts = [degree(part, name) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+    match node:
+        case ast.Name():
+            return node.id == name
+        case ast.UnaryOp(op=ast.UAdd() | ast.USub()) | ast.BinOp(op=ast.Add() | ast.Sub()):
+            return max(parts)
+        case ast.BinOp(op=ast.Mult()):
+            return sum(parts)
+        case ast.BinOp(op=ast.Div()) | ast.BinOp(op=ast.Pow(), right=ast.Constant(1)) if not parts[1]:
+            return parts[0]
+    return np.inf if any(parts) else 0
 
 
 def linear_terms(derivative: str, name: str, parameters: Mapping[str, float]) -> tuple[float, float]:
