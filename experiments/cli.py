@@ -3,10 +3,13 @@
 import argparse
 import importlib
 import logging
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
+
+from tqdm import tqdm
 
 from pocml_snn import InputError, SimulationError
 
@@ -39,18 +42,28 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def _say(text: str) -> None:
+    """Write a line clear of any progress bar, and without the colours that some libraries add."""
+    tqdm.write(re.sub(r"\x1b\[[0-9;]*m", "", text), file=sys.stderr)
+
+
 def _fail(message: object, status: int) -> int:
-    print(f"pocml: {message}", file=sys.stderr)
+    _say(f"pocml: {message}")
     return status
 
 
 def _note(message: Any, *_: Any, **__: Any) -> None:
-    print(f"note: {message}", file=sys.stderr)
+    _say(f"note: {str(message).replace('WARN: ', '', 1)}")  # Gymnasium's prefix
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(self.format(record))
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Return the exit status: 0 on success, 2 for bad input, and 1 otherwise."""
-    logger, handler = logging.getLogger("pocml_snn"), logging.StreamHandler()
+    logger, handler = logging.getLogger("pocml_snn"), _Lines()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:

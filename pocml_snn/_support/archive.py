@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -29,6 +29,26 @@ def write_archive(
         np.savez(file, **content)
 
 
+class _Unfit(Exception):
+    """The file may be sound, but is not one that we could have written."""
+
+
+def _arrays(file: BinaryIO) -> dict[str, Array]:
+    if not b"PK".startswith(file.read(2)):
+        raise _Unfit("it is not an .npz archive")
+    with zipfile.ZipFile(file) as archive:
+        if "header.npy" not in archive.namelist():
+            raise _Unfit("it is an archive without this program's header")
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise _Unfit(f"it would unpack to more than {MOST_BYTES // 2**30} GB")
+        arrays = {}
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+                member.read()  # the checksum is tested at the end
+    return arrays
+
+
 def read_archive(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, Array]]:
     """Return the header and the arrays, or say plainly why the file is not of this kind."""
     try:
@@ -36,19 +56,15 @@ def read_archive(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     try:
-        with file, zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                raise ValueError("too large")
-            arrays = {}
-            for name in archive.namelist():
-                with archive.open(name) as member:
-                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
-                    member.read()  # the checksum is tested at the end
+        with file:
+            arrays = _arrays(file)
         header = dict(json.loads(arrays.pop("header").tobytes()))
+    except _Unfit as error:
+        raise InputError(f"{path} is not a {kind} file: {error}") from None
+    except MemoryError:
+        raise
     except Exception:  # zipfile and NumPy raise a dozen kinds of error on damaged input
-        raise InputError(
-            f"{path} is not a whole {kind} file: it is cut short, damaged or of another kind"
-        ) from None
+        raise InputError(f"{path} is not a whole {kind} file: it is cut short or damaged") from None
     if header.get("kind") != kind:
         raise InputError(f"{path} holds a {header.get('kind')}, not a {kind}")
     if header.get("format") not in range(1, newest + 1):

@@ -32,7 +32,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that an extra provides, or name the command that installs it."""
     try:
         return importlib.import_module(module)
-    except ImportError as error:
-        raise InputError(
-            f'{module} is not installed; in the pocml-snn checkout, run: pip install ".[{extra}]"'
-        ) from error
+    except Exception as error:  # a package that does not suit its dependencies may raise anything
+        install = f'in the pocml-snn checkout, run: pip install ".[{extra}]"'
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise InputError(f"{module} is not installed; {install}") from error
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(f"{module} is installed, but importing it failed with {cause}") from error

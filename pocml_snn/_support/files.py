@@ -31,7 +31,7 @@ def atomic_file(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a draft path that becomes `path` once the block has succeeded."""
     target = Path(path)
     if target.is_dir() or (target.exists() and not overwrite):
-        raise InputError(f"{target} already exists; choose another name or remove it")
+        raise InputError(f"{target} already exists; choose another name")
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_beside(target)
     try:
@@ -55,7 +55,7 @@ def require_free_folder(path: PathLike, allowed: Sequence[str] = ()) -> Path:
     if folder.is_dir() and any(
         entry.name not in allowed and not entry.name.startswith(".draft-") for entry in folder.iterdir()
     ):
-        raise FolderTaken(f"{folder} already holds files; choose another folder or empty it")
+        raise FolderTaken(f"{folder} already holds files; choose a new or empty folder")
     nearest = next(place for place in (folder.absolute(), *folder.absolute().parents) if place.exists())
     if not nearest.is_dir():
         raise InputError(f"cannot write in {folder}: {nearest} is a file")
