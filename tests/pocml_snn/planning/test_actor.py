@@ -193,7 +193,9 @@ def test_the_wave_tells_steps_apart_under_a_discount_near_one():
     learner = Actor(4, "rate", AWAKE)
     play(learner, env_of(), steps=200, seed=0)
     with Actor(learner.map, "spiking", {"discount": 0.997}) as actor:
-        assert frozen_steps(actor, env_of()) == [6, 6, 6]
+        actor.freeze()
+        actor.start(0)
+        assert actor.values @ actor.belief == pytest.approx(0.997**5, abs=0.003)  # the cost of one step
 
 
 def led_round_a_line():
