@@ -33,8 +33,8 @@ class Competition:
     typical: float  # the winner's mismatch: its running mean,
     spread: float  # its running mean absolute deviation,
     familiar: float  # and the rows so far that recruited no cell
+    pruning: float  # the head start for each e-fold of a cell's wins, over `typical`
     margin: float = 3.0
-    pruning: float = 8.0
     constants: Constants = Constants()  # noqa: RUF009 (immutable)
 
     def step(self, senses: Array, learning: bool) -> tuple[int, bool]:
@@ -45,7 +45,7 @@ class Competition:
         wins, mismatch = self.wins[used], np.full(len(used), bar if learning else math.inf)
         mismatch[used] = np.square(senses - self.weights[used]).mean(axis=1) * wins / (wins + 1)
         # A head start for use, as large as noise could explain, starves all but one of a cluster's cells.
-        favour = self.pruning * self.typical / (len(senses) + 2)
+        favour = self.pruning * self.typical
         winner = int(np.argmin(mismatch - favour * np.log1p(self.wins)))
         recruited = not used[winner]
         if learning:

@@ -9,7 +9,7 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
-from pocml_snn.agents.senses import has_senses, require_encoder
+from pocml_snn.agents.senses import has_senses, require_encoder, senses_for
 from pocml_snn.learners.encoder import POPULATIONS, Encoder, state
 from pocml_snn.learners.encoder.parameters import LEVELS
 from pocml_snn.model.outcomes import Prediction, Recording
@@ -30,7 +30,7 @@ def prototypes(cognitive_map: CognitiveMap) -> dict[str, Array]:
     wins, low = extras["encoder_wins"], extras["encoder_low"]
     labels, senses = (
         state.codes(len(wins)),
-        extras["encoder"].reshape(-1, *low.shape) * extras["encoder_span"],
+        (extras["encoder"] * extras["encoder_span"]).reshape(-1, *low.shape),
     )
     return {labels[cell]: low + senses[cell] for cell in np.argsort(-wins, kind="stable") if wins[cell]}
 
@@ -86,6 +86,6 @@ def record_encoder(agent: Agent, walk: Walk) -> Recording:
     if len(walk) > most:
         raise InputError(f"the encoder is recorded for at most {most} rows; give it walk[:{most}]")
     with closing(Encoder(agent.map, agent.engine, agent.backend)) as encoder:
-        activity = encoder.play(walk.signals["senses"], POPULATIONS, ["encoder_cells"])
+        activity = encoder.play(senses_for(agent.map, walk), POPULATIONS, ["encoder_cells"])
     times = np.arange(len(walk) * steps) * timing.SLOT_SECONDS / LEVELS
     return Recording(activity.spikes, activity.voltages, times, {}, np.zeros(0, dtype=int))

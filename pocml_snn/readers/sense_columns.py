@@ -63,6 +63,14 @@ def walk_header(path: Path, layout: Layout, columns: Mapping[str, str], sheets: 
     return replace(header, places=places | {name: senses[name] for name in sorted(senses, key=_in_order)})
 
 
+def sense_names(table: Table) -> tuple[str, ...]:
+    """The names of the senses, in their order. The columns of one array, `senses`, have only that order."""
+    names = tuple(role for role in table.cells if role.startswith("sense"))
+    return (
+        () if table.delimiter is None and all(re.fullmatch(r"senses_(\d+|x|y)", n) for n in names) else names
+    )
+
+
 def senses_of(table: Table) -> Array | None:
     roles = [role for role in table.cells if role.startswith("sense")]
     if not roles:

@@ -14,7 +14,7 @@ from pocml_snn._support.files import PathLike
 from pocml_snn.readers import limits
 from pocml_snn.readers.notes import shown, warn
 from pocml_snn.readers.numbers import MISSING, NOT_AVAILABLE
-from pocml_snn.readers.sense_columns import senses_of, walk_header
+from pocml_snn.readers.sense_columns import sense_names, senses_of, walk_header
 from pocml_snn.readers.sheets import open_sheets
 from pocml_snn.readers.table import (
     Layout,
@@ -179,7 +179,7 @@ def _walk_in_world(table: Table, world: World, named_actions: list[str] | None, 
         actions[kept], observations[kept], world.action_labels, labels, states[kept], world.state_labels
     )
     if (senses := senses_of(table)) is not None:
-        walk = walk.with_senses(senses[rows[kept]])
+        walk = walk.with_senses(senses[rows[kept]], sense_names(table))
     if outside and walk.transitions:
         warn(
             f"{table.path}: left out {len(nodes) - len(rows):,} of {len(nodes):,} rows, at the start or end "
@@ -202,7 +202,7 @@ def _walk_as_written(table: Table, actions: list[str] | None, starts: Array) -> 
     moves = [None if start else action for start, action in zip(starts.tolist(), actions, strict=True)]
     if (senses := senses_of(table)) is not None:
         labels = table.labels("label") if "label" in table.cells else [UNLABELLED] * len(moves)
-        return Walk.from_labels(moves, labels, states).with_senses(senses)
+        return Walk.from_labels(moves, labels, states).with_senses(senses, sense_names(table))
     return Walk.from_labels(
         moves, table.labels("observation" if "observation" in table.cells else "state"), states
     )

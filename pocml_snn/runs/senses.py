@@ -12,6 +12,8 @@ from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.analysis.agreement import agreement_of, compared
 from pocml_snn.analysis.senses import scores_of_labels
+from pocml_snn.learners.encoder import state
+from pocml_snn.learners.encoder.parameters import EncoderParameters
 from pocml_snn.model.counts import dense
 from pocml_snn.model.outcomes import Prediction
 from pocml_snn.runs.plan import Plan
@@ -53,10 +55,11 @@ def agreement_with_encoders(
     """As `agreement_of`, where two encoders may have found different symbols."""
     same = float(np.mean(_symbols(tests[0].walk) == _symbols(tests[1].walk)))
     if same < LEAST_SAME:
+        rule = start.parameters.encoder_rule
+        advice = f". Compare the text and the twin of encoder_rule {rule.name!r}"
         warnings.warn(
-            f"the engines have parted: their encoders give {same:.0%} of the test's rows the same symbol. The likely "
-            f"cause is that the text and the twin of encoder_rule {start.parameters.encoder_rule.name!r} differ, or "
-            "an early tie between two cells",
+            f"the engines have parted: their encoders give {same:.0%} of the test's rows the same symbol"
+            + advice * (rule != EncoderParameters().encoder_rule),
             stacklevel=4,
         )
     every = list(dict.fromkeys(label for each in tests for label in each.observation_labels))
@@ -77,8 +80,7 @@ def agreement_with_encoders(
         for each in tests
     ]
     figures = agreement_of(start, wide_maps, wide_tests)
-    correlation, error = compared(
-        *(each.extras["encoder"] - start.extras.get("encoder", 0.5) for each in maps)
-    )
+    before = state.grown(start).extras["encoder"] if state.has_encoder(start) else 0.5
+    correlation, error = compared(*(state.grown(each).extras["encoder"] - before for each in maps))
     own = {"encoder_correlation": correlation, "encoder_error": error, "same_symbols": same}
     return figures | own | {"parted": figures["parted"] or same < LEAST_SAME}

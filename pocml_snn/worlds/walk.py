@@ -101,7 +101,7 @@ class Walk:
     `states` holds the true states, or is `None` where they are not known. `signals` holds, by name, any
     further number or vector on each row, such as a reward or a velocity; a learner gets those that it declares.
     Where the signal "senses" is among them, the learner gets its encoder's symbols in place of `observations`,
-    which are then labels for scoring only.
+    which are then labels for scoring only. `sense_labels` names the senses, if they have names.
     """
 
     actions: Array
@@ -111,6 +111,7 @@ class Walk:
     states: Array | None = None
     state_labels: tuple[str, ...] = ()
     signals: Mapping[str, Array] = field(default_factory=dict)
+    sense_labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for kind in ("action", "observation", "state"):
@@ -130,6 +131,10 @@ class Walk:
                 raise InputError(
                     f"the signal {name!r} needs a finite number, or a vector of them, for each row"
                 )
+        names = () if self.senses is None else checked_labels("sense_labels", self.sense_labels)
+        object.__setattr__(self, "sense_labels", names)
+        if self.senses is not None and names and len(names) != (count := math.prod(self.senses.shape[1:])):
+            raise InputError(f"a walk with {count} senses needs as many sense_labels, not {len(names)}")
         if len(self) and self.actions[0] != NONE:
             raise InputError("a walk's first row starts an episode, so its action must be -1")
 
@@ -160,9 +165,14 @@ class Walk:
         """As `from_labels`, with a vector or an image on each row, and no labels."""
         return cls.from_labels(actions, [UNLABELLED] * len(actions), states).with_senses(senses)
 
-    def with_senses(self, senses: Any) -> "Walk":
-        """Return the walk with a vector or an image on each row, which a learner gets in place of the observation."""
-        return replace(self, signals={**self.signals, "senses": senses})
+    def with_senses(self, senses: Any, labels: Sequence[str] = ()) -> "Walk":
+        """Return the walk with a vector or an image on each row, which a learner gets in place of the observation.
+
+        A map matches senses by their `labels`, which are by default the columns of a data frame, and else by order.
+        """
+        columns = tuple(getattr(senses, "columns", ()))
+        names = tuple(labels) or (columns if all(isinstance(name, str) for name in columns) else ())
+        return replace(self, signals={**self.signals, "senses": senses}, sense_labels=names)
 
     @property
     def senses(self) -> Array | None:

@@ -22,6 +22,7 @@ class Encoder:
 
     def __init__(self, cognitive_map: Map, engine: str, backend: str) -> None:
         state.require_whole(cognitive_map)
+        cognitive_map = state.grown(cognitive_map)
         self._map, self._row = cognitive_map, 0
         self.engine = (
             EncoderRate(cognitive_map) if engine == "rate" else EncoderSpiking(cognitive_map, backend)

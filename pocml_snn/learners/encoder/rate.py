@@ -7,7 +7,7 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn.learners.encoder.parameters import LEVELS
-from pocml_snn.learners.encoder.state import NOVELTY
+from pocml_snn.learners.encoder.state import NOVELTY, pruning
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity.twins import plasticity, variables_for_map
@@ -28,7 +28,7 @@ class EncoderRate:
             extras["encoder_wins"].astype(float),
             **dict(zip(NOVELTY, extras["encoder_novelty"].tolist(), strict=True)),
             margin=chosen.encoder_margin,
-            pruning=chosen.encoder_pruning,
+            pruning=pruning(cognitive_map),
         )
         self._rule = plasticity(chosen.encoder_rule, "encoder", extras["encoder"].shape, cognitive_map)
 

@@ -8,7 +8,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, stream
 from pocml_snn.circuit.driver import Driver, Tape
 from pocml_snn.learners.encoder.parameters import INPUTS, LEVELS
-from pocml_snn.learners.encoder.state import NOVELTY
+from pocml_snn.learners.encoder.state import NOVELTY, pruning
 from pocml_snn.learners.paper.values import noise_offsets, offsets_of, rule_values
 from pocml_snn.model.engine import Activity, Input, Rows
 from pocml_snn.model.map import Map
@@ -34,7 +34,7 @@ class EncoderSpiking(Driver):
             "encoder_cells.wins": extras["encoder_wins"],
             "encoder_cells.sluggish": 1.5 * FINEST * np.arange(cells),
             "interneuron.margin": chosen.encoder_margin,
-            "interneuron.pruning": chosen.encoder_pruning / (senses + 2),
+            "interneuron.pruning": pruning(cognitive_map),
             **{
                 f"interneuron.{name}": at for name, at in zip(NOVELTY, extras["encoder_novelty"], strict=True)
             },

@@ -220,6 +220,9 @@ MISUSES = {
     "for each row": lambda _: WALK.with_senses(np.ones((5, 2))),
     "from 1 to 1,024": lambda _: WALK.with_senses(np.ones((61, 40, 40))),
     "nothing to tell apart": lambda _: learning(WALK.with_senses(np.ones((61, 2)))),
+    "far outside the range": lambda agent: agent.encode(WALK.with_senses(255 * WALK.senses)),
+    "like nothing that it has learned": lambda agent: agent.encode(WALK.with_senses(WALK.senses / 255)),
+    "every row one symbol": lambda _: learning(seen(2000, looks=0 * LOOKS)),
     "takes 16 senses, not 4": lambda agent: agent.predict(WALK.with_senses(WALK.senses[:, 0])),
     "cannot change": lambda agent: pocml.Agent(agent.map.with_parameters(encoder_cells=8), "rate").encode(
         WALK
@@ -248,13 +251,11 @@ def test_a_map_of_named_observations_takes_no_senses(learned_grid):
         pocml.Agent(learned_grid, "rate").learn(WALK)
 
 
-def test_what_would_mislead_is_a_warning(agent):
+def test_what_would_mislead_is_a_warning():
     with pytest.warns(UserWarning, match="all 3 encoder cells are in use"):
         learning(WALK, encoder_cells=3)
     with pytest.warns(UserWarning, match="no senses, so encoder_margin has no effect"):
         learning(WORLD.walk(20), encoder_margin=5)
-    with pytest.warns(UserWarning, match="far outside the range"):
-        agent.encode(WALK.with_senses(255 * WALK.senses))
     with pytest.warns(UserWarning, match="one symbol"):
         taught(WALK.with_senses(np.arange(61) >= 59))
 
