@@ -16,6 +16,7 @@ from pocml_snn.worlds.trajectory import THETA_PERIOD
 
 FEWEST_OVERLAPS = 20  # bins, for a correlation
 WEAKEST_PEAK = 0.1  # of an autocorrelogram
+RIM = 0.1  # of a map's side: the longest shifts overlap too little, and opexebo leaves them out
 MOMENTS = 4  # in each theta cycle, at which the occupancy is sampled
 
 
@@ -123,18 +124,17 @@ class Gridness:
     spacing: Array
 
 
-def _spacing(rates: Array) -> float:
+def _spacing(correlations: Array) -> float:
     """In bins. opexebo's own is several times too large for a fine lattice, of which it takes outer peaks."""
-    correlations = np.nan_to_num(autocorrelogram(rates))
     peaks = np.argwhere(
         (correlations == scipy.ndimage.maximum_filter(correlations, 5)) & (correlations > WEAKEST_PEAK)
     )
-    nearest = np.sort(np.hypot(*(peaks - np.array(rates.shape) + 1).T))[1:7]
+    nearest = np.sort(np.hypot(*(peaks - np.array(correlations.shape) // 2).T))[1:7]
     return float(np.median(nearest)) if len(nearest) == 6 else np.nan
 
 
 def gridness(maps: FieldMaps) -> Gridness:
-    """Score each map with opexebo's `autocorrelation` and `grid_score`. Needs the extra `gridness`."""
+    """Score each map with opexebo's `grid_score` of its `autocorrelogram`. Needs the extra `gridness`."""
     if min(maps.occupancy.shape) < 5:
         raise InputError("gridness needs an open arena, and these maps are of a narrow track")
     opexebo = import_extra("opexebo.analysis", "gridness")
@@ -142,6 +142,11 @@ def gridness(maps: FieldMaps) -> Gridness:
     with warnings.catch_warnings(action="ignore"):  # of empty rings and peaks, which give NaN
         for cell, rates in enumerate(maps.rates):
             if np.nanstd(rates) > 0:
-                score, _ = opexebo.grid_score(opexebo.autocorrelation(rates), bin_width=maps.bin_width)
-                found[cell] = score, maps.bin_width * _spacing(rates)
+                # opexebo's own autocorrelogram takes a bin that was never visited for one of 0 Hz.
+                correlations = np.nan_to_num(autocorrelogram(rates))
+                rows, columns = (round(RIM * side) for side in rates.shape)
+                inner = correlations[rows : -rows or None, columns : -columns or None]
+                if inner.max() > 0:
+                    score, _ = opexebo.grid_score(inner, bin_width=maps.bin_width)
+                    found[cell] = score, maps.bin_width * _spacing(correlations)
     return Gridness(*found.T)

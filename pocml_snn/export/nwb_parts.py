@@ -38,8 +38,17 @@ def table(kind: Any, name: str, description: str, columns: Columns) -> Any:
     return kind(name=name, description=description, columns=vectors, id=np.arange(len(vectors[0].data)))
 
 
-def units_table(trains: Sequence[Array], clock: str, columns: Columns, time_step: float) -> Any:
-    core = pynwb().core
+def units_table(
+    trains: Sequence[Array], clock: str, columns: Columns, time_step: float, observed: Array | None = None
+) -> Any:
+    """`observed` has the start and stop of each stretch that was recorded, if there are gaps between them."""
+    core, spans = pynwb().core, []
+    if observed is not None:
+        spans = _vectors(
+            {"obs_intervals": ("When the cell was recorded.", packed(np.tile(observed, (len(trains), 1))))}
+        )
+        stops = len(observed) * np.arange(1, len(trains) + 1, dtype=np.uint64)
+        spans.append(core.VectorIndex(name="obs_intervals_index", data=stops, target=spans[0]))
     times = core.VectorData(name="spike_times", description=clock, data=packed(np.concatenate(trains)))
     ends = np.cumsum([len(train) for train in trains], dtype=np.uint64)
     return pynwb().misc.Units(
@@ -49,6 +58,7 @@ def units_table(trains: Sequence[Array], clock: str, columns: Columns, time_step
         columns=[
             times,
             core.VectorIndex(name="spike_times_index", data=ends, target=times),
+            *spans,
             *_vectors(columns),
         ],
         resolution=time_step,

@@ -33,6 +33,12 @@ def _sampled(name: str, description: str, values: Array, times: Array) -> dict[s
     return {"name": name, "description": description, "data": packed(values), **timed}
 
 
+def _spans(session: TrajectorySession) -> Array:
+    """When each episode starts and stops."""
+    times, starts = session.trajectory.times, session.trajectory.starts
+    return np.column_stack([times[starts], np.maximum(times[np.roll(starts, -1)], times[starts] + EARLY)])
+
+
 def _units(session: TrajectorySession) -> Any:
     trains: list[Array] = []
     for name, (cells, times) in session.spikes.items():
@@ -49,15 +55,14 @@ def _units(session: TrajectorySession) -> Any:
         "cell": ("The cell's number in its population.", numbers),
         "grid_spacing": ("The spacing wired into a grid cell, in the trajectory's unit.", spacings),
     }
-    return units_table(trains, CLOCK, columns, SLOT_SECONDS / STEPS_PER_SLOT)
+    return units_table(trains, CLOCK, columns, SLOT_SECONDS / STEPS_PER_SLOT, _spans(session))
 
 
 def _episodes(session: TrajectorySession) -> Any:
-    times, firsts = session.trajectory.times, np.flatnonzero(session.trajectory.starts)
-    ends = times[np.roll(session.trajectory.starts, -1)]
+    (starts, stops), firsts = _spans(session).T, np.flatnonzero(session.trajectory.starts)
     columns: Columns = {
-        "start_time": (f"{CLOCK} Theta is at phase 0 here, and every {THETA_PERIOD} s after.", times[firsts]),
-        "stop_time": (CLOCK, np.maximum(ends, times[firsts] + EARLY)),
+        "start_time": (f"{CLOCK} Theta is at phase 0 here, and every {THETA_PERIOD} s after.", starts),
+        "stop_time": (CLOCK, stops),
         "part": (
             "train, or test: plasticity is frozen.",
             ["test" if row >= session.test_row else "train" for row in firsts],

@@ -1,6 +1,8 @@
 """The analyses and the export of continuous space, on made-up cells whose tuning is known."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -138,3 +140,35 @@ def test_the_export_is_on_the_animals_clock_and_pynapple_finds_its_fields(sessio
     threshold = inspector.Importance.BEST_PRACTICE_VIOLATION
     faults = inspector.inspect_nwbfile(tmp_path / "rat.nwb", importance_threshold=threshold)
     assert [fault.message for fault in faults] == ["Subject species is missing."]  # a model has none
+
+
+@pytest.mark.parametrize("shape", ["ring", "L"])
+def test_gridness_leaves_out_where_the_animal_never_was(session, shape):
+    pytest.importorskip("opexebo", reason="needs the extra gridness")
+    maps = analysis.field_maps(session)
+    places = maps.centres.reshape(-1, 2)
+    radii = np.hypot(*(places - 0.5).T)
+    visited = (radii > 0.3) & (radii < 0.5) if shape == "ring" else (places < 0.4).any(axis=1)
+    rates = [5 + lattice(1.3 * places, np.radians(angles)) for angles in ([10, 70, 130], [10, 100])]
+    found = analysis.gridness(replace(maps, rates=np.where(visited, rates, np.nan).reshape(2, 40, 40)))
+    assert found.score[0] > 1 and found.score[1] < 0
+
+
+@pytest.mark.slow
+def test_the_tutorials_pynapple_call_counts_no_gap_as_time(tmp_path, monkeypatch):
+    pytest.importorskip("pynapple")
+    monkeypatch.chdir(tmp_path)
+    path = pocml.arena_path(200)
+    later = path.times > 100
+    path = replace(path, times=path.times + 300 * later, starts=np.diff(later, prepend=False))
+    times = path.times[::4][1:] - 0.001  # 10 Hz, wherever it is
+    session = session_along(path, {"place_cells": (np.zeros(len(times), int), times)}, {"place_cells": 1})
+    page = (Path(__file__).parents[3] / "docs" / "tutorial-space.md").read_text(encoding="utf-8")
+    (block,) = (code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "pynapple" in code)
+    exec(block, names := {"session": session})
+    curves = names["curves"]
+    assert np.nansum(curves.values[0] * curves.occupancy) / curves.occupancy.sum() == pytest.approx(
+        10, rel=0.01
+    )
+    assert np.diff(names["data"].nwb.units["obs_intervals"][0]).sum() == pytest.approx(200, abs=0.2)
+    names["data"].close()
