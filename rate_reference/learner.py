@@ -9,6 +9,7 @@ from rate_reference import memory, rules
 from rate_reference.counting import Timing, learn_memory
 from rate_reference.features import Array, bind, noise_floor, normalise, phasors, read_out, superpose
 from rate_reference.gradient import expected_arrival
+from rate_reference.lesions import Spared
 from rate_reference.plasticity import SLOT, LatencyCode, Plasticity, Synapses
 
 
@@ -22,7 +23,7 @@ class AtOscillators(Synapses):
     @property
     def fired(self) -> Array:
         """A rate has no spikes, so this is the chance that the oscillator would fire."""
-        return np.minimum(np.abs(self.bound) / min(1, 1.8 * np.linalg.norm(self.belief)), 1)
+        return np.minimum(np.abs(self.bound) / min(1, 1.8 * np.linalg.norm(self.belief) or 1), 1)
 
 
 def awake(code: LatencyCode, pre: float, posterior: Array) -> Timing:
@@ -79,17 +80,22 @@ class Learner:
     back_rule: Plasticity = field(default_factory=lambda: Plasticity(rules.paper_theta))
     in_use: Array | None = None  # states outside this mask take no part
     code: LatencyCode = LatencyCode()  # noqa: RUF009 (immutable)
+    spared: Spared = Spared()  # noqa: RUF009 (immutable)
 
     def __post_init__(self) -> None:
         self.belief = np.zeros(len(self.theta))
         self.visits = self.counts.sum(axis=1)
         self.mask = np.ones(len(self.theta)) if self.in_use is None else self.in_use.astype(float)
         self.leak_per_state = self.leak / max(self.mask.sum(), 1)
+        if self.spared.states is not None:
+            self.mask = self.mask * self.spared.states
+        self.masked = not self.mask.all()
+        self.read_floor = self.floor * self.spared.oscillator_share**0.5
         self.refresh()
 
     def refresh(self) -> None:
         """Recompute the features, after the phases were changed from outside."""
-        self.states, self.actions = phasors(self.theta), phasors(self.psi)
+        self.states, self.actions = phasors(self.theta), phasors(self.spared.shifts(self.psi))
         self.readers = self.states if self.theta_back is None else phasors(self.theta_back)
 
     def step(
@@ -106,14 +112,14 @@ class Learner:
 
         An action, observation or teacher of -1 is absent. A teacher clamps the posterior.
         """
-        symbols = symbols or self.counts.shape[1]
+        symbols, seen = symbols or self.counts.shape[1], self.spared.observation(seen)
         prior, bound = np.zeros(len(self.theta)), None
-        if action >= 0 and np.count_nonzero(self.belief):
-            bound = bind(superpose(self.states, self.belief), self.actions[action])
-            prior = read_out(self.readers, bound, noise_floor(self.belief, len(bound), self.floor))
-            if self.in_use is not None:
+        if action >= 0:
+            bound = self.spared.sounding(bind(superpose(self.states, self.belief), self.actions[action]))
+            prior = read_out(self.readers, bound, noise_floor(self.belief, len(bound), self.read_floor))
+            if self.masked:
                 prior = normalise(prior * self.mask)
-            prior = self.corrected(prior, action)
+            prior = self.corrected(prior, self.spared.action(action))
         prediction = memory.predict_observation(self.counts, self.visits, prior, symbols, self.pseudo_count)
         posterior = self._posterior(prior, seen, teacher, starting, symbols)
         if rates.theta or rates.psi or rates.memory:
@@ -164,12 +170,14 @@ class Learner:
         rates: Rates,
     ) -> None:
         (held,) = self.belief.nonzero()
-        moved = self.theta.take(held, axis=0) + self.psi[action]
+        fired = self.spared.action(action) >= 0
+        shift = self.psi[action] if fired else np.zeros(len(bound))
+        moved = self.theta.take(held, axis=0) + shift
         belief = self.belief[held]
         oscillators = {
             "bound": bound,
             "belief": belief,
-            "expected_phase": belief @ moved if len(held) > 1 else moved[0],
+            "expected_phase": moved[0] if len(held) == 1 else belief @ moved if len(held) else shift,
             **signals,
         }
         shared = activity | oscillators | {"rate": rates.theta, "depression": self.depression}
@@ -187,9 +195,9 @@ class Learner:
             rule.apply("theta", phases, cells, s)
             features[cells] = phasors(phases.take(cells, axis=0))
 
-        if rates.psi:
+        if rates.psi and (fired or self.psi_rule.every_cycle):
             moves = np.arange(len(self.psi)) if self.psi_rule.every_cycle else np.array([action])
-            active = _one_hot(action, len(self.psi))[moves][:, None]
+            active = _one_hot(action, len(self.psi), fired)[moves][:, None]
             s = AtOscillators(**oscillators, rate=rates.psi, active=active, feedback=s.feedback.sum(axis=0))
             self.psi_rule.apply("psi", self.psi, moves, s)
-            self.actions[moves] = phasors(self.psi.take(moves, axis=0))
+            self.actions[moves] = phasors(self.spared.shifts(self.psi).take(moves, axis=0))

@@ -31,6 +31,8 @@ class LinkedLearner(Learner):
         """Follow the links of the moves made before, and leave the rest of the belief to binding."""
         if not self.linking:
             return bound_prior
+        if action < 0:
+            return self.binding_share * bound_prior
         size = self.links.shape[1]
         (held,) = self.belief[:size].nonzero()
         counts = self.links[action, held]
@@ -43,10 +45,12 @@ class LinkedLearner(Learner):
         """As the paper's model steps. Then the links' rule joins the belief before the move to that after it."""
         before, size, rule = self.belief, self.links.shape[1], self.link_rule
         prior, prediction, posterior = super().step(action, seen, **given)
+        action, seen = self.spared.action(action), self.spared.observation(seen)
         if self.link_rate and action >= 0:
             signals = given.get("rates", Rates()).broadcast(surprise_at(seen, prior, prediction))
             signals["rate"] = self.link_rate
             timing = awake(self.code, SLOT, posterior[:size]) if rule.timed else None
             learn_links(rule, self.links, action, before[:size], posterior[:size], signals, timing)
+            self.spared.cut(self.links)
         rule.now += 4 * SLOT
         return prior, prediction, posterior

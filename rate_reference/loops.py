@@ -48,7 +48,8 @@ class Loops:
             nested = self.last_single if single and self.partner[self.last_single] < 0 else -1
             for earlier in sorted({self.last_action, nested} - {-1}):
                 left, reached = self.ends[earlier]
-                if reached == self.last_seen and self._vote(earlier, action, seen == left) and not pair:
+                joined = reached == self.last_seen and (reached >= 0 or earlier == self.last_action)
+                if joined and self._vote(earlier, action, 0 <= seen == left) and not pair:
                     pair = [action, earlier]
                     self.bond[pair] = self._score(earlier, action)
             self.uses[action] += 1

@@ -14,6 +14,7 @@ from rate_reference import memory, rules
 from rate_reference.counting import Timing, learn_memory
 from rate_reference.features import Array, bind, phasors, similarity, superpose
 from rate_reference.learner import AtOscillators, Rates, surprise_at
+from rate_reference.lesions import Spared
 from rate_reference.loops import Loops
 from rate_reference.plasticity import SLOT, LatencyCode, Plasticity, Volley
 
@@ -50,7 +51,7 @@ class Outcome(NamedTuple):
 
 @dataclass
 class Recruitment:
-    """Cells are recruited in order, so the first `used` rows of `theta` and `counts` are the map."""
+    """Cells are recruited in order, so the map is the living among the first `used` rows of `theta` and `counts`."""
 
     cells: int
     symbols: int
@@ -60,12 +61,14 @@ class Recruitment:
     memory_rule: Plasticity = field(
         default_factory=lambda: Plasticity(rules.relearning, {"least_weight": 0.2})
     )
+    spared: Spared = Spared()  # noqa: RUF009 (immutable)
 
     def __post_init__(self) -> None:
         self.theta = np.zeros((self.cells, self.loops.psi.shape[1]))
         self.counts = np.zeros((self.cells, self.symbols))
         self.visits = np.zeros(self.cells)
         self.used = 0
+        self.alive = np.ones(self.cells, dtype=bool) if self.spared.states is None else self.spared.states
         self.candidates = np.zeros(0, dtype=int)  # the cells in the superposition
         self.sure, self.evidence, self.patience, self.noise = False, 0.0, -1.0, 0.0
         self.sightings, self.habit = np.zeros(self.symbols), np.zeros(self.symbols)
@@ -73,7 +76,11 @@ class Recruitment:
 
     def refresh(self) -> None:
         """Recompute the features, after the phases were changed from outside."""
-        self.states, self.actions = phasors(self.theta), phasors(self.loops.psi)
+        self.states, self.actions = phasors(self.theta), phasors(self.spared.shifts(self.loops.psi))
+
+    @property
+    def in_use(self) -> int:
+        return self.used if self.spared.states is None else int(self.alive[: self.used].sum())
 
     def step(self, action: int, seen: int, symbols: int | None = None, rates: Rates = PLASTIC) -> Outcome:
         """Move, predict, observe and learn. An action of -1 starts an episode.
@@ -82,18 +89,21 @@ class Recruitment:
         """
         s, symbols = self.settings, symbols or self.symbols
         oscillators, predicted = self._bind(action)
+        action, seen = self.spared.action(action), self.spared.observation(seen)
         if remapped := self.patience < -0.5:
             self.used, self.evidence, predicted = 0, s.most_evidence, predicted[:0]
         prior = self._even(predicted)
         prediction = memory.predict_observation(self.counts, self.visits, prior, symbols, s.pseudo_count)
 
         likelihood = memory.likelihood(self.counts, self.visits, seen, symbols, s.pseudo_count)
-        matching = np.flatnonzero(likelihood[: self.used] > s.match_level)
+        if seen < 0:
+            likelihood[:] = 1
+        matching = np.flatnonzero((likelihood[: self.used] > s.match_level) & self.alive[: self.used])
         hits = predicted[likelihood[predicted] > s.match_level]
         mismatch = len(predicted) > 0 and not len(hits)
         rarity, freshness = self._habituate(seen)
         self.evidence += rarity * freshness * (len(hits) > 0) - s.mismatch_cost * mismatch
-        confident = self.evidence > s.sure_evidence + np.log(max(self.used, 1))
+        confident = self.evidence > s.sure_evidence + np.log(max(self.in_use, 1))
 
         # With no hit, a learner that was sure believes its own move over its senses.
         followed = remapped or (self.sure and action >= 0 and self.loops.trusted(action))
@@ -105,7 +115,7 @@ class Recruitment:
         self.evidence = min(self.evidence, s.most_evidence)
 
         self.sure = bool(confident and not lost and len(hits) < 2)
-        self.patience = s.patience * (self.used - 1) if self.sure else self.patience - 1
+        self.patience = s.patience * (self.in_use - 1) if self.sure else self.patience - 1
         if self.sure:
             self.noise += s.noise_rate * (mismatch - self.noise)
 
@@ -131,16 +141,19 @@ class Recruitment:
             arrival = nothing + (action >= 0) * self.loops.psi[action]
             return {"expected_phase": arrival, "bound": nothing, "belief": np.ones(1)}, held[:0]
         belief = self._even(held)
-        bound = bind(superpose(self.states, belief), self.actions[action])
+        bound = self.spared.sounding(bind(superpose(self.states, belief), self.actions[action]))
         # A cell that is there has the similarity 1/len(held), and any other has about 0.
-        there = similarity(self.states[: self.used], bound) > 0.5 / len(held)
-        arrival = self.theta[held].mean(axis=0) + self.loops.psi[action]
+        there = similarity(self.states[: self.used], bound) > 0.5 * self.spared.oscillator_share / len(held)
+        there &= self.alive[: self.used]
+        arrival = self.theta[held].mean(axis=0) + self.spared.shifts(self.loops.psi)[action]
         return {"expected_phase": arrival, "bound": bound, "belief": belief}, np.flatnonzero(there)
 
     def _habituate(self, seen: int) -> tuple[float, float]:
         """Return what a match of this symbol is worth, and how much of that is left if it was just seen."""
-        self.sightings[seen] += 1
         self.habit *= np.exp(-1 / self.settings.habituation)
+        if seen < 0:
+            return 0.0, 0.0
+        self.sightings[seen] += 1
         freshness, self.habit[seen] = 1 - self.habit[seen], 1
         return float(np.log(self.sightings.sum() / self.sightings[seen])), float(freshness)
 
@@ -154,9 +167,9 @@ class Recruitment:
 
     def _recruit(self) -> Array:
         """Return the next free cell, if any, with its memory emptied."""
-        cell = np.arange(self.cells)[self.used : self.used + 1]
+        cell = self.used + np.flatnonzero(self.alive[self.used :])[:1]
         self.counts[cell], self.visits[cell] = 0, 0
-        self.used += len(cell)
+        self.used = int(cell.max(initial=self.used - 1)) + 1
         return cell
 
     def _count(self, cells: Array, given: dict[str, Any], called: str) -> None:
@@ -204,4 +217,4 @@ class Recruitment:
             else:
                 moves = np.arange(len(loops.psi))
                 loops.learn(moves[loops.rule.every_cycle | (moves == action)], action, **given)
-            self.actions = phasors(loops.psi)
+            self.actions = phasors(self.spared.shifts(loops.psi))

@@ -6,13 +6,14 @@ expectation-maximisation. Recruiting splits a state that was learned as one, and
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rate_reference.counting import Timing, learn_links, learn_memory
 from rate_reference.features import Array
+from rate_reference.lesions import Spared
 from rate_reference.plasticity import SLOT, LatencyCode, Plasticity
 
 SIGNALS = ("reward", "plateau", "third_factor")
@@ -82,15 +83,17 @@ class Replayer:
     link_rate: float = 1.0
     memory_rate: float = 1.0
     steps: int = 32  # in a slot, for the times of spikes
+    spared: Spared = Spared()  # noqa: RUF009 (immutable)
 
     def __post_init__(self) -> None:
         cells, symbols = self.memory.shape
         self.belief, self.youth = np.zeros(cells), np.zeros(cells)
+        self.alive = np.ones(cells, dtype=bool) if self.spared.states is None else self.spared.states
         self.returns, self.changes = np.zeros((2, symbols, len(self.links)))
 
     def replay(self, stretch: Stretch) -> Array:
         """Learn from one stretch. Return true for each row whose move is known to leave the view as it was."""
-        use = self.memory.sum(axis=1)
+        stretch, use = self._heard(stretch), self.memory.sum(axis=1)
         typical = use @ use / max(use.sum(), 1e-30)
         moves = self._moves(stretch.untried)
         beliefs, drives, chances = self._forward(stretch, moves, use, typical)
@@ -102,7 +105,18 @@ class Replayer:
         for surprise in np.flatnonzero(chances < stretch.urges)[-1:]:
             self._recruit(stretch, surprise, places, use, typical)
         self.youth *= stretch.keep
+        self.spared.cut(self.links)
         return self._bumps(stretch)
+
+    def _heard(self, stretch: Stretch) -> Stretch:
+        if self.spared.actions is None and self.spared.observations is None:
+            return stretch
+        actions = np.array([self.spared.action(action) for action in stretch.actions])
+        return replace(
+            stretch,
+            actions=actions,
+            observations=np.array([*map(self.spared.observation, stretch.observations)]),
+        )
 
     def _lessons(
         self, rule: Plasticity, rate: float, stretch: Stretch, passes: _Passes, pre: float
@@ -181,8 +195,9 @@ class Replayer:
         likelihoods = (self.memory.T[stretch.observations] + c.pseudo_count / symbols) / (
             use + c.pseudo_count
         )
+        likelihoods[stretch.observations < 0] = 1
         told = stretch.teacher[:, None]
-        weights = np.where(told < 0, likelihoods * excitability, told == np.arange(cells))
+        weights = self.alive * np.where(told < 0, likelihoods * excitability, told == np.arange(cells))
         beliefs, drives = np.zeros((2, len(stretch.actions), cells), dtype=np.float32)
         beliefs[0], drives[:] = self.belief, c.fallback * (use + 0.01)
         for row, action in enumerate(stretch.actions[1:].tolist(), 1):
@@ -206,11 +221,18 @@ class Replayer:
         weight, first = max(2.0, self.constants.chain_weight * typical), surprise - stretch.reach
         onward = places[surprise]
         for row in range(surprise - 1, first - 2, -1):
-            cell = np.argmin(use + self.youth)
+            cell = np.argmin(np.where(self.alive, use + self.youth, np.inf))
             here = places[row] if row < first else np.zeros(len(use))
-            if row >= first and use[cell] + self.youth[cell] < self.constants.free_below * typical:
+            if (
+                row >= first
+                and self.alive[cell]
+                and use[cell] + self.youth[cell] < self.constants.free_below * typical
+            ):
                 self.links[:, cell], self.links[:, :, cell], self.memory[cell] = 0, 0, 0
-                self.memory[cell, stretch.observations[row]], here[cell] = weight, 1
+                self.memory[cell, stretch.observations[row]], here[cell] = (
+                    weight * (stretch.observations[row] >= 0),
+                    1,
+                )
                 self.youth[cell] += 2 * typical  # so that it is not taken again at once
             if (action := stretch.actions[row + 1]) >= 0:
                 (held,) = here.nonzero()
@@ -221,7 +243,7 @@ class Replayer:
         """Count, for each view and action, whether the view stayed. Each row is judged as it comes."""
         bumps, seen = np.zeros(len(stretch.actions), dtype=bool), stretch.observations.tolist()
         for row, action in list(enumerate(stretch.actions.tolist()))[1:]:
-            if action >= 0:
+            if action >= 0 and seen[row - 1] >= 0:
                 pair = seen[row - 1], action
                 (self.returns if seen[row] == seen[row - 1] else self.changes)[pair] += 1
                 bumps[row] = not self.changes[pair] and self.returns[pair] >= self.constants.sure_bumps

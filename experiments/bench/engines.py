@@ -1,7 +1,6 @@
-"""Times an engine in a grid. It also runs on other checkouts, so it uses only names of the first release."""
+"""Times an engine in a grid. It also runs on other checkouts, so it uses public names only."""
 
 import time
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,7 @@ def library_in_use() -> Row:
 
 
 def _blank(world: pocml.World, parameters: dict[str, Any]) -> pocml.CognitiveMap:
-    known = {field.name for field in fields(pocml.Parameters)}  # the first release has no `learner`
-    return pocml.CognitiveMap.blank(world, {name: x for name, x in parameters.items() if name in known})
+    return pocml.CognitiveMap.blank(world, parameters)
 
 
 def learn_fully(size: int, parameters: dict[str, Any], file: str) -> Row:

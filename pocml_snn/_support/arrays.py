@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,3 +25,8 @@ def stream(seed: int, purpose: str, *indices: int) -> np.random.Generator:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     key = (zlib.crc32(purpose.encode()), *indices)
     return np.random.default_rng(np.random.SeedSequence(int(seed), spawn_key=key))
+
+
+def part_of(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
+    """The arrays whose names begin so, without that."""
+    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}

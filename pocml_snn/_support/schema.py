@@ -22,9 +22,9 @@ class Described(NamedTuple):
     meaning: str
 
 
-def setting(default: Any, meaning: str, *, may_be_open: bool = False, **limits: Any) -> Any:
-    """A field. `None` means "suit it to the input", where it is the default or the field `may_be_open`."""
-    opens: Any = {"open": may_be_open or default is None}
+def setting(default: Any, meaning: str, **limits: Any) -> Any:
+    """A field. `None` means "suit it to the input", where it is the default."""
+    opens: Any = {"open": default is None}
     return pydantic.Field(default, description=meaning, json_schema_extra=opens, **limits)
 
 

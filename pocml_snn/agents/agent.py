@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from pocml_snn import migrations
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
-from pocml_snn.agents.checkpoint import Checkpoint, as_begun, is_first_format
-from pocml_snn.agents.cognitive_map import CognitiveMap, as_first_released, suited_to
+from pocml_snn.agents.checkpoint import Checkpoint
+from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.episode import Episode
+from pocml_snn.agents.lesson import lesson_of, require_moves
 from pocml_snn.agents.recording import Record, Recorder
-from pocml_snn.agents.senses import Encoded, encoded, encoded_while_learning, symbol_reader
+from pocml_snn.agents.senses import encoded, symbol_reader
 from pocml_snn.learners import learner_of
 from pocml_snn.model.counts import NO_PAIRS
 from pocml_snn.model.engine import ENGINES, Activity, Engine, Rows
@@ -27,11 +29,10 @@ from pocml_snn.model.feed import Feed
 from pocml_snn.model.map import WEIGHTS, is_bounded
 from pocml_snn.model.outcomes import Prediction, Training, score
 from pocml_snn.model.parameters import RULE_FIELDS
-from pocml_snn.model.protocols import Terms, terms_of
+from pocml_snn.model.protocols import Terms
 from pocml_snn.plasticity.rule import compiled_form, pathway_of_variable
 from pocml_snn.simulator.process import BACKENDS
 from pocml_snn.worlds.walk import Walk, checked_indices
-from pocml_snn.worlds.world import World
 
 EVENTS_PER_BLOCK = 3e8  # about a second's work: the grain of progress and of checkpoints
 
@@ -40,14 +41,6 @@ def require_engine(engine: str, backend: str) -> None:
     for kind, name, known in (("engine", engine, ENGINES), ("backend", backend, BACKENDS)):
         if name not in known:
             raise unknown_name(kind, name, known)
-
-
-def require_moves(walk: Walk) -> None:
-    if not isinstance(walk, Walk):
-        hint = "; world.walk(steps) makes one" if isinstance(walk, World) else ""
-        raise InputError(f"this takes a Walk, not a {type(walk).__name__}{hint}")
-    if not walk.transitions:
-        raise InputError("the walk has no moves, so there is nothing to learn or predict")
 
 
 def _blocks(
@@ -113,13 +106,14 @@ class Agent:
         """
         began, protocol = time.perf_counter(), protocol or self.map.protocol
         epochs = as_number("epochs", epochs, 1, timing.MOST_ROWS, whole=True)
-        feed, sensed = self._lesson(walk, protocol, epochs, checkpoint)
+        saved = Checkpoint(checkpoint) if checkpoint else None
+        lesson = lesson_of(self.map, walk, protocol, epochs, self.engine, self.backend, saved)
+        feed, sensed = lesson.feed, lesson.sensed
         _warn_of_idle_rules(feed)
         began += sensed.build_seconds
         if record and checkpoint:
             raise InputError("a run that records cannot resume, so give record or checkpoint, not both")
         recorder = Recorder(record, feed, self.engine) if record else None
-        saved = Checkpoint(checkpoint, feed, self.engine) if checkpoint else None
         tally: dict[str, Any] = dict.fromkeys(
             ("rows", "transitions", "replays", "spikes", "events", "seconds"), 0
         )
@@ -129,8 +123,8 @@ class Agent:
         tally["moves"], tally["belief"] = feed.map.moves.copy(), np.zeros(len(feed.map.theta))
 
         with self._open(feed.map, learning=feed.terms.learns_map) as engine:
-            if saved:
-                saved.resume(engine, tally)
+            if saved and (state := saved.resume(lesson.identity, tally)):
+                engine.restore(migrations.engine_state(state, saved.format, engine.snapshot))
             began -= tally["seconds"]
 
             def note(activity: Activity, due: int = 0) -> None:
@@ -138,7 +132,9 @@ class Agent:
                 tally["events"] += activity.synaptic_events
                 tally["seconds"] = time.perf_counter() - began - engine.build_seconds
                 if saved:
-                    saved.save_if_due(engine, tally, finished=tally["rows"] == feed.length and not due)
+                    saved.save_if_due(
+                        engine.snapshot, tally, finished=tally["rows"] == feed.length and not due
+                    )
                 if progress:
                     replayed = tally["replays"] * timing.REPLAY_ROWS
                     progress(tally["rows"] + replayed, feed.length + replayed + due * timing.REPLAY_ROWS)
@@ -175,26 +171,6 @@ class Agent:
             synaptic_events=tally["events"] if spiking else None,
             recording=recorder.result() if recorder else None,
         )
-
-    def _lesson(
-        self, walk: Walk, protocol: str, epochs: int, checkpoint: PathLike | None
-    ) -> tuple[Feed[CognitiveMap], Encoded[CognitiveMap]]:
-        terms = terms_of(protocol)
-        if terms.names_states != self.map.names_states:
-            maker = "blank" if terms.names_states else protocol
-            raise InputError(
-                f"the {protocol} protocol needs a map from CognitiveMap.{maker}, and this is not one"
-            )
-        require_moves(walk)
-        as_number("the walk's rows times epochs", len(walk) * epochs, 1, timing.MOST_ROWS)
-        sensed = encoded_while_learning(self.map, walk, self.engine, self.backend)
-        start, walk = sensed.map, sensed.walk
-        start = suited_to(start, walk) if terms.learns_map else start
-        resumes_first = is_first_format(checkpoint)
-        start = as_first_released(start) if resumes_first else start
-        feed = Feed(learner_of(start.parameters), replace(start, protocol=protocol), walk, terms, epochs)
-        feed.require_known_labels()
-        return as_begun(checkpoint, feed, self.engine) if checkpoint and resumes_first else feed, sensed
 
     def encode(self, walk: Walk) -> Walk:
         """Return the walk as the learner is given it: any senses become symbols, by the frozen encoder."""
@@ -275,11 +251,6 @@ class Agent:
                 episode._engine = None
 
 
-def require_checkpoint_of(agent: Agent, walk: Walk, protocol: str, epochs: int, path: PathLike) -> None:
-    """Refuse a checkpoint that `Agent.learn` would, and learn nothing."""
-    Checkpoint(path, agent._lesson(walk, protocol, epochs, path)[0], agent.engine)
-
-
 def next_state_blocks(
     agent: Agent, states: Sequence[int] | Array, actions: Sequence[int] | Array
 ) -> Iterator[Array]:
@@ -311,11 +282,10 @@ def _warn_of_idle_rules(feed: Feed) -> None:
             f"link_rule has no effect on the learner {feed.learner.name}, which has no links", stacklevel=3
         )
     for rule in (getattr(feed.map.parameters, name, None) for name in RULE_FIELDS):
-        if rule and "reward" in compiled_form(rule)["reads"] and not np.any(feed.signals.get("reward", 0)):
-            warnings.warn(
+        if rule and "reward" in compiled_form(rule)["reads"] and "reward" not in feed.signals:
+            raise InputError(
                 f"the {rule.modifies}_rule {rule.name!r} reads reward, and this walk has none; "
-                'put it in walk.signals["reward"]',
-                stacklevel=3,
+                'put it in walk.signals["reward"]'
             )
 
 

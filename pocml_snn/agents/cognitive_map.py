@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pocml_snn import migrations
 from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
@@ -21,9 +22,7 @@ from pocml_snn.plasticity.rule import compiled_form, pathway_of_variable
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
-FORMAT = 2  # format 1 names no learner, and `settled` finds it
-FIRST_CODE: dict[str, Any] = {"amplitude_code": "thresholds"}  # nor a code, since there was one
-SPARSE_FORMAT = 3  # only for a sparse memory
+HEADER = (*LABELS, "seed", "protocol", "transitions")
 
 
 def _checked_origin(origin: dict[str, Any]) -> dict[str, Any]:
@@ -91,8 +90,6 @@ class CognitiveMap(Map):
             raise InputError(f"an unsupervised map is made for a Walk, not for {type(walk).__name__}")
         return cls._new(walk.without_states(), parameters, seed, "unsupervised")
 
-    unaided = unsupervised  # the first release's name
-
     @classmethod
     def from_embeddings(
         cls,
@@ -125,7 +122,7 @@ class CognitiveMap(Map):
         return replace(made, memory=memory if counts.is_sparse(memory) else _matrix("memory", memory))
 
     def with_parameters(self, values: ParametersLike = None, /, **more: Any) -> "CognitiveMap":
-        """Return the same weights under other parameters, such as damage or another rule."""
+        """Return the same weights under other parameters, such as damage, another rule or more `cells`."""
         changed = (
             values.updated(more)
             if isinstance(values, Parameters)
@@ -135,14 +132,24 @@ class CognitiveMap(Map):
         for name in STRUCTURAL:
             if getattr(changed, name) != (fixed := getattr(self.parameters, name)):
                 raise InputError(f"{name} is {fixed} in this map, and cannot change once a map is made")
-        aliased = changed.unaided_rule != self.parameters.unaided_rule and not self.names_states
-        if aliased and changed.learner == self.parameters.learner:
-            changed = changed.updated(learner=None)
-        result = replace(self, parameters=changed, extras=_without_stale_variables(self, changed))
+        given = {**(values if isinstance(values, Mapping) else {}), **more}
+        start = replace(
+            self, growing=tuple(name for name in self.growing if given.get(name) in (None, "auto"))
+        )
+        if changed.cells != self.parameters.cells:
+            if self.names_states:
+                raise InputError("cells is for the unsupervised protocol, and this map's states are told")
+            start = replace(learner_of(self.parameters).grown(start, changed.cells), growing=())
+            changed = changed.updated(features=start.parameters.features)
+        result = replace(start, parameters=changed, extras=_without_stale_variables(start, changed))
         if result.parameters.learner == self.parameters.learner:
             return result
-        alone = learner_of(self.parameters).binding_alone(self)
+        alone = learner_of(self.parameters).binding_alone(start)
         return replace(alone, parameters=changed, extras=_without_stale_variables(alone, changed))
+
+    def with_empty_memory(self) -> "CognitiveMap":
+        """Return the same structure for a new environment: no observations, no moves seen, and no stored walk."""
+        return learner_of(self.parameters).without_observations(super().with_empty_memory())
 
     @property
     def carried_by(self) -> str:
@@ -151,17 +158,16 @@ class CognitiveMap(Map):
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the map as an .npz file."""
-        header = {name: getattr(self, name) for name in (*LABELS, "seed", "protocol", "transitions")}
+        header = {name: getattr(self, name) for name in (*HEADER, "growing")}
         arrays = {name: getattr(self, name) for name in DENSE} | counts.stored(self.memory)
         arrays |= {f"extra.{name}": values for name, values in self.extras.items()}
         header |= {"parameters": self.parameters.as_dict(), "origin": dict(self.origin)}
-        version = SPARSE_FORMAT if counts.is_sparse(self.memory) else FORMAT
-        write_archive(path, "map", version, header, arrays, overwrite=overwrite)
+        write_archive(path, "map", migrations.MAP_FORMAT, header, arrays, overwrite=overwrite)
 
     @classmethod
     def load(cls, path: PathLike) -> "CognitiveMap":
         """Read a map that `save` or `pocml run` wrote, with either engine."""
-        header, arrays = read_archive(path, "map", SPARSE_FORMAT)
+        header, arrays = read_archive(path, "map", migrations.MAP_FORMAT)
         try:
             # As text, a rule could name a Python file, and opening a map must never run one.
             if not isinstance(header["parameters"], dict):
@@ -170,13 +176,15 @@ class CognitiveMap(Map):
                 raise InputError("its rules are not stored in full")
             if not all(isinstance(header[name], list) for name in LABELS):
                 raise InputError("its labels are not lists")
+            header = migrations.map_header(header)
             shape = len(header["state_labels"]), len(header["observation_labels"])
             return cls(
                 **{name: arrays[name] for name in DENSE},  # type: ignore[arg-type]
                 memory=counts.from_stored(arrays, shape),
-                **{name: header[name] for name in (*LABELS, "seed", "protocol", "transitions")},
-                parameters=Parameters(**FIRST_CODE | header["parameters"]),
-                origin=_checked_origin(dict(header.get("origin", {}))),
+                **{name: header[name] for name in HEADER},
+                growing=tuple(map(str, header["growing"])),
+                parameters=Parameters(**header["parameters"]),
+                origin=_checked_origin(dict(header["origin"])),
                 extras={name[6:]: values for name, values in arrays.items() if name.startswith("extra.")},
             )
         except KeyError as error:
@@ -194,11 +202,6 @@ def _without_stale_variables(start: CognitiveMap, changed: Parameters) -> dict[s
         name.removesuffix("_rule") for name, old, new in zip(RULE_FIELDS, *texts, strict=True) if old != new
     ]
     return {name: values for name, values in start.extras.items() if pathway_of_variable(name) not in stale}
-
-
-def as_first_released(start: CognitiveMap) -> CognitiveMap:
-    """Return the map under the learner and the code that the first release had for its protocol."""
-    return replace(start, parameters=start.parameters.updated(FIRST_CODE, learner=None))
 
 
 def suited_to(start: CognitiveMap, walk: Walk) -> CognitiveMap:

@@ -10,8 +10,9 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.agents import place_agent, senses
-from pocml_snn.agents.agent import Agent, learned_at_once, require_moves
+from pocml_snn.agents.agent import Agent, learned_at_once
 from pocml_snn.agents.cognitive_map import CognitiveMap
+from pocml_snn.agents.lesson import lesson_of, require_moves
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.learners import learner_of
 from pocml_snn.learners.cml import CMLLearner
@@ -48,7 +49,7 @@ def of_map(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any) -> 
         feed = Feed(learner_of(start.parameters), start, Agent(start).encode(walk), Terms("none"))
         feed.require_known_labels()
     else:
-        feed = Agent(start)._lesson(walk, protocol, 1, None)[0]
+        feed = lesson_of(start, walk, protocol, 1, "spiking", "auto").feed
     if counts.is_sparse(feed.map.memory):
         raise InputError(
             "a Circuit has a memory synapse for every state and observation, "

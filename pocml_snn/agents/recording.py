@@ -29,7 +29,6 @@ PRESYNAPTIC = {
     "link_memory": "state_cells",
 }
 BYTES_PER_SPIKE = 12
-COUNTED_STEPS = 32 * timing.SLOTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,9 +208,7 @@ class Recorder:
             slots * cognitive_map.parameters.replay_steps * count[name] for name in self._asleep[1]
         )
         needed = (BYTES_PER_SPIKE * (sum(spikes.values()) + replayed) + 8 * numbers) / 2**20
-        # The default bound still admits what it did with a coarser default time step.
-        finer = max(1 - COUNTED_STEPS / self._steps, 0) * (record.megabytes == Record.megabytes)
-        if needed - finer * 8 * (sum(map(math.prod, voltages.values())) + times) / 2**20 > record.megabytes:
+        if needed > record.megabytes:
             raise InputError(
                 f"this record could take {math.ceil(needed * 10) / 10:,} MB, past its bound of "
                 f"{record.megabytes:g} MB; choose fewer cells or shorter intervals, or raise every or megabytes"

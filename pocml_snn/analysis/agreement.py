@@ -10,11 +10,11 @@ from pocml_snn._support.arrays import Array
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.learners import learner_of
 from pocml_snn.model import counts
+from pocml_snn.model.damage import OF_CIRCUIT, damage_in
 from pocml_snn.model.outcomes import Prediction
 
 # Past any of these, the engines have parted. A gap in accuracy must also span enough rows to be no accident.
 MOST_ERROR, MOST_PREDICTION_TV, MOST_GAP, LEAST_ROWS = 0.3, 0.2, 0.1, 10
-DAMAGE = ("_lesion", "_loss", "_jitter", "_spread", "_noise", "_bits")
 
 
 def _changes(start: CognitiveMap, learned: CognitiveMap) -> dict[str, Array]:
@@ -77,18 +77,16 @@ def compared(one: Array, other: Array) -> tuple[float | None, float | None]:
     return correlation, float(np.linalg.norm(one - other) / size)
 
 
-def _likely_cause(learned: CognitiveMap, pathways: Sequence[str]) -> str:
-    chosen = vars(learned.parameters)
-    if damage := [name for name in chosen if name.endswith(DAMAGE) and chosen[name]]:
-        return f"the damage ({', '.join(damage)}), which the rate engine ignores"
-    usual = vars(type(learned.parameters)())
+def _suspects(learned: CognitiveMap, pathways: Sequence[str]) -> str:
+    """What differs between the engines in this run, besides the noise of spikes."""
+    chosen, usual = vars(learned.parameters), vars(type(learned.parameters)())
+    if damage := damage_in(learned.parameters, OF_CIRCUIT):
+        return f". Only the spiking engine has the damage ({', '.join(damage)})"
     own = [name for name in chosen if name.endswith("_rule") and hasattr(chosen[name], "twin")]
     own = [name for name in own if chosen[name] != usual[name]]
     suspects = [name for name in own if name[:-5] in {p.removesuffix("_back") for p in pathways}] or own
-    if suspects:
-        named = " or ".join(f"{name} {chosen[name].name!r}" for name in suspects)
-        return f"that the text and the twin of {named} differ, or that the rule amplifies the noise of spikes"
-    return "the noise of spikes, in a map that has not settled; try more steps, features or steps_per_slot"
+    named = " and ".join(f"{name} {chosen[name].name!r}" for name in suspects)
+    return f". One runs the text of {named}, and the other the twin" if suspects else ""
 
 
 def agreement_of(
@@ -116,7 +114,7 @@ def agreement_of(
         signs.append(f"accuracy is {spiking:.3f} in spikes and {rate:.3f} in rates")
     if signs:
         warnings.warn(
-            f"the engines have parted: {'; '.join(signs)}. The likely cause is {_likely_cause(maps[0], pathways)}",
+            f"the engines have parted: {'; '.join(signs)}{_suspects(maps[0], pathways)}",
             stacklevel=4,
         )
     return figures | {"parted": bool(signs)}

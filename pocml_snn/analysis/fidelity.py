@@ -9,6 +9,7 @@ from pocml_snn._support.arrays import NONE, Array
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.analysis.exact import exact_filter
+from pocml_snn.model.damage import without_circuit_damage
 from pocml_snn.model.engine import ENGINES
 from pocml_snn.worlds.task import Task
 from pocml_snn.worlds.walk import Walk, draw_symbols, translate
@@ -45,9 +46,10 @@ def belief_distances(
 
     memory = cognitive_map.memory @ np.eye(SYMBOLS)[drawn[:-1]]
     aliased = replace(cognitive_map, memory=memory, observation_labels=symbols)
+    maps = aliased, aliased.with_parameters(without_circuit_damage(aliased.parameters))
     found = {
-        engine: Agent(aliased, engine, backend=backend).predict(episodes, known_start=False)
-        for engine in ENGINES
+        engine: Agent(start, engine, backend=backend).predict(episodes, known_start=False)
+        for engine, start in zip(ENGINES, maps, strict=True)
     }
     distances["belief_tv"] = apart(*(_filled(each.priors) for each in found.values()))
     if task is None or task.observation_noise:  # noise that was even over the old symbols is not over the new

@@ -1,7 +1,7 @@
 """The learners, a folder each. This is the one place that lists them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import schema, setting
@@ -11,8 +11,8 @@ from pocml_snn.learners.links import Links
 from pocml_snn.learners.links.parameters import LinkParameters
 from pocml_snn.learners.paper import Paper
 from pocml_snn.learners.recruitment import Recruitment
+from pocml_snn.model.damage import LESIONS, damage_in
 from pocml_snn.model.learner import Learner, MapLearner
-from pocml_snn.model.protocols import terms_of
 
 # A protocol's default is the first learner that serves it.
 LEARNERS: dict[str, Learner] = {
@@ -34,22 +34,21 @@ class Parameters(EncoderParameters, LinkParameters):
     learner: str = setting(
         None, "which model learns the map: links, or binding alone as paper or recruitment"
     )
-    unaided_rule: Literal["recruit", "paper"] = setting("recruit", "an older name: paper is learner=paper")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.learner not in (None, *map_learners()):
             raise unknown_name("learner", self.learner, map_learners())
+        for name in damage_in(self, LESIONS) if self.learner else ():
+            if name not in learner_of(self).lesions:
+                raise InputError(f"the learner {self.learner} has nothing that {name} could damage")
 
 
 ParametersLike = Parameters | Mapping[str, Any] | None
 
 
 def as_parameters(given: ParametersLike) -> Parameters:
-    """A `Parameters` means the time step that it shows, as it always has. Elsewhere, one left out suits the world."""
-    return (
-        given if isinstance(given, Parameters) else Parameters().updated(steps_per_slot=None).updated(given)
-    )
+    return given if isinstance(given, Parameters) else Parameters().updated(given)
 
 
 def learner_of(parameters: Parameters) -> MapLearner:
@@ -59,22 +58,14 @@ def learner_of(parameters: Parameters) -> MapLearner:
 def with_learner(parameters: Parameters, protocol: str) -> Parameters:
     """Return the parameters of a new map: with the learner that was asked for, or the protocol's default."""
     able = [name for name, learner in map_learners().items() if protocol in learner.protocols]
-    aliased = parameters.unaided_rule == "paper" and not terms_of(protocol).names_states
-    if aliased and parameters.learner not in (None, Paper.name):
-        raise InputError(f"unaided_rule=paper means learner=paper, so it cannot go with {parameters.learner}")
     if parameters.learner not in (None, *able):
         raise InputError(
             f"the learner {parameters.learner} has no {protocol} protocol; use {' or '.join(able)}"
         )
-    return parameters.with_defaults({"learner": Paper.name if aliased else able[0]})
+    return parameters.with_defaults({"learner": able[0]})
 
 
 def settled(parameters: Parameters, protocol: str, states: int, actions: int) -> Parameters:
-    """Fill in what an existing map leaves open. One that names no learner has that of the first release."""
-    told = terms_of(protocol).names_states
-    name = parameters.learner or (
-        Paper.name if told or parameters.unaided_rule == "paper" else Recruitment.name
-    )
-    alias = parameters.unaided_rule if told else "paper" if name == Paper.name else "recruit"
-    parameters = with_learner(parameters.updated(learner=name, unaided_rule=alias), protocol)
+    """Fill in what an existing map leaves open."""
+    parameters = with_learner(parameters, protocol)
     return parameters.with_defaults(learner_of(parameters).defaults(max(states, 1), actions))

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from pocml_snn._support.arrays import Array
+from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import Schema
+from pocml_snn.model.damage import LESIONS
 from pocml_snn.model.engine import Engine, Input, index
 from pocml_snn.model.map import AnyMap, Map
 from pocml_snn.model.protocols import Terms
@@ -63,8 +65,7 @@ class MapLearner(Learner):
     """
 
     protocols: ClassVar[tuple[str, ...]]
-    # The likely cause of a poor map, where the run shows no other.
-    weakness: ClassVar[str] = "too short a walk, or observations that the past does not predict"
+    lesions: ClassVar[tuple[str, ...]] = tuple(name for name in LESIONS if name != "link_lesion")
 
     @abstractmethod
     def blank(self, source: World | Walk, parameters: Any, seed: int, protocol: str) -> Map:
@@ -80,6 +81,16 @@ class MapLearner(Learner):
 
     def suited_to(self, start: AnyMap, walk: Walk) -> AnyMap:
         """Settle the defaults that had to wait for a walk to learn from."""
+        return start
+
+    def grown(self, start: AnyMap, cells: int) -> AnyMap:
+        """Return the map with so many state cells."""
+        raise InputError(
+            f"cells is {start.parameters.cells} in this map, and cannot change once a map is made"
+        )
+
+    def without_observations(self, start: AnyMap) -> AnyMap:
+        """Return the map without whatever its `extras` hold of the observations."""
         return start
 
     def obstacle(self, learned: Map) -> str | None:

@@ -56,6 +56,7 @@ class Map:
     protocol: str = "grounded"
     transitions: int = 0
     extras: Mapping[str, Array] = field(default_factory=dict)
+    growing: tuple[str, ...] = field(default=(), kw_only=True)  # the parameters that rise as cells are needed
     # Set by a `Feed` for its engine: the only pairs that the memory will count, or `None` if any may be.
     expected_pairs: Array | None = field(default=None, kw_only=True)
 

@@ -20,7 +20,7 @@ RUN_RULE_FIELDS = tuple(
 )  # those of any run
 RULE_FIELDS = tuple(name for name in RUN_RULE_FIELDS if name[:-5] not in IN_SPACE)  # those of a map
 # These fix the weights that a map starts from, so they cannot change afterwards.
-STRUCTURAL = ("features", "dimensions", "alpha", "initial_scale", "cells")
+STRUCTURAL = ("features", "dimensions", "alpha", "initial_scale")
 
 
 def _schedule(value: Any, info: Any) -> tuple[tuple[int, float], ...]:
@@ -70,7 +70,9 @@ class SharedParameters(WithRules):
     dimensions: int = setting(16, "n, of an embedding", ge=1, le=4096)
     alpha: float = setting(2.0, "α: the kernel is exp(−α‖x − y‖²)", gt=0, le=1e4)
     initial_scale: float = setting(None, "the length of a new embedding", gt=0, le=1e3)
-    cells: int = setting(None, "the bound on state cells, where states are not told", ge=2, le=20_000)
+    cells: int = setting(
+        None, "the state cells, where states are not told; by default they grow", ge=2, le=20_000
+    )
 
     floor: float = setting(None, "the noise floor, in standard deviations of the read-out", ge=0, le=100)
     leak: float = setting(0.001, "prior mass spread over all states in Bayes' rule", gt=0, le=1)
@@ -87,10 +89,8 @@ class SharedParameters(WithRules):
     memory_schedule: Schedule = setting((), "the same for the memory")
     third_factor_period: int = setting(4, "transitions between the third factor's pulses", ge=1, le=10**9)
 
-    # The rate engine has no circuit, and ignores all that follows.
-    steps_per_slot: Literal[4, 8, 16, 32, 64, 128, 256, 512] = setting(
-        32, "K, the time steps in 31.25 ms; auto, unless a Parameters object is given", may_be_open=True
-    )
+    # The rate engine has no circuit: it ignores the next four, and of the damage it takes only the lesions.
+    steps_per_slot: Literal[4, 8, 16, 32, 64, 128, 256, 512] = setting(None, "K, the time steps in 31.25 ms")
     code_range: float = setting(6.0, "e-folds of probability that a slot's latencies span", ge=1, le=30)
     amplitude_code: Literal["pair", "thresholds"] = setting("pair", "how oscillators' spikes carry amplitude")
     solver: Literal["event", "integrated"] = setting("event", "how the oscillators' equations are solved")

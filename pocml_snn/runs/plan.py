@@ -5,14 +5,15 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from pocml_snn import readers
 from pocml_snn._support.arrays import stream
 from pocml_snn._support.errors import InputError
-from pocml_snn.agents.checkpoint import FIRST_STEPS
-from pocml_snn.agents.cognitive_map import CognitiveMap, as_first_released, suited_to
+from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
 from pocml_snn.learners import Parameters
-from pocml_snn.learners.paper import Paper
 from pocml_snn.learners.paper.parameters import LARGE_WORLD
+from pocml_snn.migrations import Defaults
 from pocml_snn.model.map import labels_met
 from pocml_snn.model.protocols import terms_of
 from pocml_snn.planning.two_tunnels import require_maze_map
@@ -20,6 +21,7 @@ from pocml_snn.runs.inputs import task_of, track_of, walk_of
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.symbols import Origin, origin_of, relabelled_walks, relabelled_world
 from pocml_snn.worlds.builtin import grid
+from pocml_snn.worlds.catalogue import TASKS, builtin_task
 from pocml_snn.worlds.covering import covering_walk
 from pocml_snn.worlds.irregular import with_noise
 from pocml_snn.worlds.task import Task
@@ -27,11 +29,8 @@ from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
 TEST_STEPS, MAZE_EXPLORATION, MOST_EPOCHS = 1000, 500, 50
-# The same for every world, since the bound on cells follows the walk's length, and must not tell the world's size.
-UNSUPERVISED_STEPS = 5000
-HUGE_WORLD = 2048  # states
-WORLD_OPTIONS = ("task", "size", "symbols", "world", "walk", "track", "protocol", "map")
-FIRST_MAZE = {"features": 4096, "steps_per_slot": 256}  # the first release's defaults there
+UNSUPERVISED_STEPS = 5000  # at least
+HUGE_WORLD, MOST_UNTOLD_STATES = 2048, 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,33 @@ class Plan:
 def suited_steps(states: int) -> int:
     """The transitions that a grounded map of this many states needs."""
     return max(4000, 100 * states)
+
+
+def _demand(task: Task) -> float:
+    """How much walking it takes to tell a world's states apart, as a number of plain states."""
+    world = task.world
+    bits = math.log2(max(len(np.unique(world.observations)), 2))
+    hindrance = 3 if task.observation_noise or task.slip else 2 if task.episode_steps else 1
+    return len(world.state_labels) * max(2 / bits, 1) * hindrance
+
+
+def _unsupervised_steps(name: object, task: Task) -> int:
+    """A built-in task's own length suits its own size, symbols and noise, and rises with them."""
+    if task.steps and name not in TASKS:
+        return task.steps
+    if (states := len(task.world.state_labels)) > MOST_UNTOLD_STATES:
+        raise InputError(
+            f"the defaults of unsupervised learning suit up to {MOST_UNTOLD_STATES:,} states, and this world has "
+            f"{states:,}; give steps and cells, or use the grounded protocol"
+        )
+    if task.steps:
+        return round(task.steps * max(_demand(task) / _demand(builtin_task(str(name))), 1))
+    return max(UNSUPERVISED_STEPS, round(100 * _demand(task)))
+
+
+def _own_protocol(options: Options) -> Any:
+    untold = options.map is not None and not options.map.names_states
+    return options.protocol or (options.map.protocol if untold else None)
 
 
 def _subseed(seed: int, purpose: str) -> int:
@@ -156,7 +182,12 @@ def _recorded_plan(options: Options, world: World | None, origin: Origin) -> Pla
             "the transfer protocol is told each episode's first state, so the walk needs a state column"
         )
     if options.symbols:
-        walks, origin = relabelled_walks(walks, options.symbols, origin)
+        walks, world, origin = relabelled_walks(walks, world, options.symbols, origin)
+    elif "symbols" in origin and not {*labels_met(walk, "observation")} <= {*options.map.observation_labels}:
+        raise InputError(
+            f"the map was learned with {origin['symbols']} symbols in place of the observations, and this walk has "
+            f"others; give symbols={origin['symbols']}, or use the transfer protocol"
+        )
     train, test = walks
     if not train.transitions:
         raise InputError("the training walk has no moves; the walk is too short, or its episodes are")
@@ -166,6 +197,12 @@ def _recorded_plan(options: Options, world: World | None, origin: Origin) -> Pla
     held_out = replace(track.split()[1], walk=test) if track and options.test_walk is None else None
     world = track.world if track else world
     return Plan(protocol, start, train, test, epochs, world, track, recorded=True, test_track=held_out)
+
+
+def _has_places_of(world: World, origin: Origin) -> bool:
+    return "symbols" in origin and not origin["symbol_of"].keys().isdisjoint(
+        getattr(world, f"{origin['relabelled']}_labels")
+    )
 
 
 def _suits_a_cover(options: Options, task: Task) -> bool:
@@ -186,28 +223,45 @@ def _suits_a_cover(options: Options, task: Task) -> bool:
     return suits
 
 
-def _generated_plan(options: Options, task: Task, origin: Origin, first_release: bool) -> Plan:
+def _generated_plan(options: Options, task: Task, origin: Origin, begun: Defaults | None) -> Plan:
     protocol, seed = options.protocol or "grounded", options.seed
     maze = options.task == "maze" and terms_of(protocol).names_states
     # As in the paper, a built-in world met in transfer shows novel observations.
     novel = protocol == "transfer" and options.world is None and options.task in (None, "grid", "tree")
     world = task.world
-    if symbols := options.symbols or (novel and options.test_walk is None and len(world.state_labels)):
+    kept = origin.get("symbols") if _has_places_of(world, origin) else None
+    if (
+        symbols := options.symbols
+        or kept
+        or (novel and options.test_walk is None and len(world.state_labels))
+    ):
         world, origin = relabelled_world(world, symbols, origin)
         task = replace(task, world=world)
     taught = grid(3) if maze and protocol == "grounded" else world
     steps = MAZE_EXPLORATION if maze and protocol == "transfer" else suited_steps(len(taught.state_labels))
-    if not (terms_of(protocol).names_states or first_release):
-        steps = UNSUPERVISED_STEPS
     if task.steps:
         steps = max(task.steps, steps) if protocol == "grounded" else task.steps
+    if not (terms_of(protocol).names_states or options.steps):
+        states = len(world.state_labels)
+        steps = (
+            (task.steps or begun.unsupervised_steps(states))
+            if begun
+            else _unsupervised_steps(options.task, task)
+        )
+    # A map that goes on learning is given a walk that it has not had.
+    age = (
+        options.map.transitions
+        if options.map is not None and terms_of(protocol).learns_map and not begun
+        else 0
+    )
+    walked = _subseed(seed, f"walk after {age}") if age else seed
     if options.map is None and protocol == "grounded":
         CognitiveMap.blank(taught, options.parameters)  # refuses a network too large, before the walk is made
     if protocol == "grounded" and _suits_a_cover(options, task):
-        train = covering_walk(world, options.steps, seed)
-        train = with_noise(train, task.observation_noise, seed) if task.observation_noise else train
+        train = covering_walk(world, options.steps, walked)
+        train = with_noise(train, task.observation_noise, walked) if task.observation_noise else train
     else:
-        train = replace(task, world=taught).walk(options.steps or steps, seed)
+        train = replace(task, world=taught).walk(options.steps or steps, walked)
     # From an unknown start, a test must be long enough for finding one's place to cost little.
     test_steps = TEST_STEPS if protocol != "grounded" else min(max(train.transitions // 4, 100), TEST_STEPS)
     if options.test_walk is None:
@@ -219,24 +273,21 @@ def _generated_plan(options: Options, task: Task, origin: Origin, first_release:
     return Plan(protocol, start, train, test, options.epochs or 1, world, None, exploration, maze, task=task)
 
 
-def make_plan(options: Options, *, first_release: bool = False) -> Plan:
-    """`first_release` takes that release's defaults, for a run that it began."""
-    if all(getattr(options, name) is None for name in WORLD_OPTIONS) and not options.parameters.get(
-        "learner"
-    ):
-        # The main job is the paper's, so that links can never hide broken binding in it.
-        options = replace(options, parameters={**options.parameters, "learner": Paper.name})
+def make_plan(options: Options, begun: Defaults | None = None) -> Plan:
+    """`begun` holds the defaults of an earlier release, for a run that it began."""
     if options.map is not None:
-        options = replace(options, map=_loaded(options.map))
-    elif first_release:
-        maze = options.task == "maze" and options.walk is None and options.protocol in (None, "grounded")
-        options = replace(options, parameters={**(FIRST_MAZE if maze else FIRST_STEPS), **options.parameters})
+        options = replace(
+            options, map=replace(_loaded(options.map), growing=()) if begun else _loaded(options.map)
+        )
+    parameters = {**(begun.parameters if begun else {}), **options.parameters}
+    options = replace(options, protocol=_own_protocol(options), parameters=parameters)
     # Transfer is to a new world, which the run's own seed draws.
     origin = origin_of(None if options.protocol == "transfer" else options.map, options.symbols, options.seed)
     task = task_of(options, origin["seed"])
     if task is not None and options.walk is None:
-        plan = _generated_plan(options, task, origin, first_release)
+        plan = _generated_plan(options, task, origin, begun)
     else:
-        plan = replace(_recorded_plan(options, task.world if task else None, origin), task=task)
+        plan = _recorded_plan(options, task.world if task else None, origin)
+        plan = replace(plan, task=replace(task, world=plan.world) if task and plan.world else None)
     _require_fit(plan)
-    return replace(plan, start=as_first_released(plan.start)) if first_release else plan
+    return plan

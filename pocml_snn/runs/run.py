@@ -2,13 +2,17 @@
 
 import warnings
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
+from pocml_snn import migrations
 from pocml_snn._support.files import PathLike, plain
 from pocml_snn._support.provenance import versions
-from pocml_snn.agents.agent import Agent, require_checkpoint_of
-from pocml_snn.agents.checkpoint import is_first_format
+from pocml_snn.agents.agent import Agent
+from pocml_snn.agents.checkpoint import Checkpoint, digest_of
+from pocml_snn.agents.cognitive_map import CognitiveMap
+from pocml_snn.agents.lesson import lesson_of
 from pocml_snn.agents.recording import BYTES_PER_SPIKE, Record
 from pocml_snn.analysis.agreement import agreement_of
 from pocml_snn.analysis.comparison import evaluate, lookup_accuracy, weight_correlation
@@ -19,6 +23,7 @@ from pocml_snn.learners import Parameters, learner_of
 from pocml_snn.learners.continuous.parameters import PlaceParameters
 from pocml_snn.model.capacity import is_placed, require_memory
 from pocml_snn.model.counts import require_countable
+from pocml_snn.model.damage import OF_CIRCUIT, damage_in, require_meaning_in_rates
 from pocml_snn.model.engine import ENGINES
 from pocml_snn.model.map import labels_met
 from pocml_snn.model.outcomes import Prediction, Training
@@ -26,8 +31,8 @@ from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.planning.two_tunnels import run_maze
 from pocml_snn.plasticity.rule import require_twin
 from pocml_snn.runs.description import print_inputs
-from pocml_snn.runs.diagnosis import warn_of_no_gain
-from pocml_snn.runs.folder import checkpoint_file, claimed
+from pocml_snn.runs.diagnosis import warn_of_shortfall
+from pocml_snn.runs.folder import checkpoint_file, claimed, finish, require_own
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.outcome import EngineResult
 from pocml_snn.runs.plan import TEST_STEPS, Plan, make_plan
@@ -40,6 +45,8 @@ from pocml_snn.simulator.process import choose_backend
 
 
 def _require_twins(options: Options, parameters: Parameters, protocol: str | None) -> None:
+    if options.engines == ("rate",):
+        require_meaning_in_rates(parameters)
     for name in ("memory_rule",) if protocol == "transfer" else RULE_FIELDS:
         if "rate" in options.engines:
             require_twin(getattr(parameters, name))
@@ -64,12 +71,44 @@ def _require_room(options: Options, plan: Plan) -> None:
     require_memory(*sizes, options.engines, *rows, placed=told and is_placed(*memory))
 
 
-def _require_own_checkpoints(plan: Plan, out: Path) -> None:
+def _start_for(engine: str, plan: Plan) -> CognitiveMap:
+    """Beside spikes, the rate engine is the baseline without the damage that only a circuit can suffer."""
+    spared = damage_in(plan.start.parameters, OF_CIRCUIT) if engine == "rate" else []
+    return plan.start.with_parameters(dict.fromkeys(spared, 0))
+
+
+def _planned(options: Options, out: Path | None) -> Plan:
     """Refuse another run's checkpoint now, though its engine may train last, or not at all."""
-    for engine in ENGINES:
-        if (path := checkpoint_file(out, engine)).exists():
+    saved = {name: Checkpoint(checkpoint_file(out, name)) for name in ENGINES} if out else {}
+    oldest = min((each.format for each in saved.values()), default=migrations.CHECKPOINT_FORMAT)
+    plan = make_plan(options, migrations.defaults_of_run(oldest, vars(options)))
+    for engine, checkpoint in saved.items():
+        if checkpoint.header:
             with warnings.catch_warnings(action="ignore"):  # they come again as it resumes
-                require_checkpoint_of(Agent(plan.start, engine), plan.train, plan.protocol, plan.epochs, path)
+                taught = plan.train, plan.protocol, plan.epochs, engine, options.backend
+                begun = lesson_of(_start_for(engine, plan), *taught, checkpoint).start
+            plan = plan if checkpoint.format == migrations.CHECKPOINT_FORMAT else replace(plan, start=begun)
+    return plan
+
+
+def _identity(options: Options, plan: Plan) -> str:
+    walks = [
+        column
+        for walk in (plan.train, plan.test)
+        for column in (walk.actions, walk.observations, *walk.signals.values())
+    ]
+    start = plan.start
+    return digest_of(
+        [
+            options.engines,
+            plan.protocol,
+            plan.epochs,
+            start.seed,
+            start.transitions,
+            start.parameters.as_dict(),
+        ],
+        *walks,
+    )
 
 
 def _train(agent: Agent, plan: Plan, out: Path | None, progress: bool) -> Training:
@@ -118,7 +157,7 @@ def _execute(options: Options, plan: Plan, out: Path | None, progress: bool) -> 
     told = plan.start.names_states and plan.test.states is not None
     best = ceiling(plan.task, plan.test, known_start=told) if plan.task and not sensed else None
     for engine in options.engines:
-        agent = Agent(plan.start, engine, backend=options.backend)
+        agent = Agent(_start_for(engine, plan), engine, backend=options.backend)
         training = _train(agent, plan, out, progress)
         if plan.exploration:
             agent.map = agent.map.with_empty_memory()
@@ -131,7 +170,9 @@ def _execute(options: Options, plan: Plan, out: Path | None, progress: bool) -> 
         figures[engine] = _figures_of(agent, plan, outcomes[engine]) | encoder_figures(
             plan, coded, prediction
         )
-        warn_of_no_gain(engine, outcomes[engine], lookup, best)
+        if engine == "rate" and (spared := damage_in(plan.start.parameters, OF_CIRCUIT)):
+            figures[engine]["without_damage"] = ", ".join(spared)
+        warn_of_shortfall(engine, outcomes[engine], lookup, best)
 
     agreement = None
     if len(outcomes) == 2:
@@ -185,17 +226,16 @@ def run(*, out: PathLike | None = None, progress: bool = False, **options: Any) 
     with nullcontext() if out is None else claimed(out) as folder:
         if checked.in_space:
             return run_in_space(checked, folder, progress)
-        begun = folder is not None and any(is_first_format(checkpoint_file(folder, name)) for name in ENGINES)
-        plan = make_plan(checked, first_release=begun)
+        plan = _planned(checked, folder)
         _require_twins(checked, plan.start.parameters, plan.protocol)
         _require_room(checked, plan)
         if "spiking" in checked.engines:
             choose_backend(checked.backend)
         if folder:
-            _require_own_checkpoints(plan, folder)
+            require_own(folder, _identity(checked, plan))
         if progress:
             print_inputs(plan)
         result = _execute(checked, plan, folder, progress)
         if folder:
-            result.save(folder)
+            finish(folder, _identity(checked, plan), result.save)
     return result

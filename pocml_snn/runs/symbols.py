@@ -22,12 +22,11 @@ def origin_of(saved: CognitiveMap | None, symbols: int | None, seed: int) -> Ori
     if saved is None:
         return {"seed": seed}
     origin = dict(saved.origin) or _recovered(saved, symbols)
-    if origin.get("symbols", symbols) == symbols:
+    if symbols is None or origin.get("symbols", symbols) == symbols:
         return origin
-    given = f"has {symbols}" if symbols else "does not ask for them"
     warnings.warn(
-        f"the map was learned with {origin['symbols']} symbols, and this run {given}, "
-        "so places may look other than the map expects",
+        f"the map was learned with {origin['symbols']} symbols, and this run asks for {symbols}, "
+        "so places look other than the map expects",
         InputWarning,
         stacklevel=2,
     )
@@ -70,11 +69,24 @@ def relabelled_world(world: World, symbols: int, origin: Origin) -> tuple[World,
     return replace(world, observations=seen, observation_labels=labels), origin
 
 
-def relabelled_walks(walks: Sequence[Walk], symbols: int, origin: Origin) -> tuple[list[Walk], Origin]:
-    by_state = origin.get("relabelled") == "state" and all(walk.states is not None for walk in walks)
-    kind = "state" if by_state else "observation"
-    places = list(dict.fromkeys(label for walk in walks for label in getattr(walk, f"{kind}_labels")))
+def _by_state(walks: Sequence[Walk]) -> bool:
+    """Observations stand in for places only where they tell the states apart, or none are named."""
+    return any(len(np.unique(walk.observations)) < len(np.unique(walk.states)) for walk in walks)  # type: ignore[arg-type]
+
+
+def relabelled_walks(
+    walks: Sequence[Walk], world: World | None, symbols: int, origin: Origin
+) -> tuple[list[Walk], World | None, Origin]:
+    """Return the walks and any world that they are in, as `relabelled_world` would have it."""
+    named = all(walk.states is not None for walk in walks)
+    usual = "state" if named and (world is not None or _by_state(walks)) else "observation"
+    kind = origin.get("relabelled", usual) if named else "observation"
+    sources = [world, *walks] if world is not None else walks
+    places = list(dict.fromkeys(label for source in sources for label in getattr(source, f"{kind}_labels")))
     drawn, labels, origin = _drawn(places, kind, symbols, origin)
     rows = (translate(getattr(walk, f"{kind}s"), getattr(walk, f"{kind}_labels"), places) for walk in walks)
-    pairs = zip(walks, rows, strict=True)
-    return [replace(walk, observations=drawn[at], observation_labels=labels) for walk, at in pairs], origin
+    walks = [
+        replace(walk, observations=drawn[at], observation_labels=labels)
+        for walk, at in zip(walks, rows, strict=True)
+    ]
+    return walks, world and relabelled_world(world, symbols, origin)[0], origin

@@ -15,6 +15,7 @@ from pocml_snn.learners.links.spiking import LinkedSpiking, ReplaySpiking
 from pocml_snn.learners.paper import POPULATIONS, Paper
 from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.capacity import MOST_LINKS
+from pocml_snn.model.damage import LESIONS
 from pocml_snn.model.engine import Engine, Input
 from pocml_snn.model.learner import Population
 from pocml_snn.model.map import AnyMap, Map, numbered
@@ -44,10 +45,11 @@ def _warn_of_hidden_effects(weights: Map) -> None:
         warnings.warn(of_binding if carry else of_links, stacklevel=2)
 
 
-class Links(Paper):
+class Links(Recruitment):
     name = "links"
     parameters = LinkParameters
-    weakness = "too short a walk, too few replays, or observations that the past does not predict"
+    protocols = Paper.protocols
+    lesions = LESIONS
     inputs = Recruitment.inputs | {
         "row": Input("its number in the walk, which later epochs repeat", whole=True)
     }
@@ -64,6 +66,12 @@ class Links(Paper):
         binding = Paper() if terms_of(protocol).names_states else Recruitment()
         return binding.blank(source, parameters, seed, protocol)
 
+    def grown(self, start: AnyMap, cells: int) -> AnyMap:
+        return store.grown(super().grown(start, cells))
+
+    def without_observations(self, start: AnyMap) -> AnyMap:
+        return store.without_observations(super().without_observations(start))
+
     def cell_labels(self, weights: Map, *, learning: bool = False) -> dict[str, tuple[str, ...]]:
         labels = super().cell_labels(weights, learning=learning)
         sleeps = not weights.names_states and weights.parameters.links_learn == "asleep"
@@ -71,10 +79,10 @@ class Links(Paper):
 
     def obstacle(self, learned: Map) -> str | None:
         if store.linked_cells(learned):
-            return None
+            return super().obstacle(learned) if not learned.names_states else None
         return (
-            f"that {len(learned.theta):,} states and {len(learned.psi):,} actions are too many for links "
-            f"(states² × actions may be {MOST_LINKS:,}), so binding is alone; reuse action names between states"
+            f"{len(learned.theta):,} states and {len(learned.psi):,} actions are too many for links "
+            f"(states² × actions may be {MOST_LINKS:,}), so binding is alone"
         )
 
     def carried_by(self, learned: Map) -> str:

@@ -19,7 +19,7 @@ CONSTANTS = Constants()
 class LinkParameters(RecruitmentParameters):
     link_rule: FoundRule = setting(shipped.LINK_COUNTS, "the rule of the links")
     link_rate: float = setting(1.0, "its rate; 0 turns the rule off", ge=0, le=1e6)
-    link_lesion: float = setting(0.0, "the share of the links that is cut, in spikes only", ge=0, le=1)
+    link_lesion: float = setting(0.0, "the share of the links that is cut", ge=0, le=1)
     links_learn: Literal["asleep", "awake"] = setting(
         "asleep", "unsupervised: by replay, or in one pass along the walk"
     )

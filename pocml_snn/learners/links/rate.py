@@ -9,7 +9,8 @@ from pocml_snn._support.arrays import Array
 from pocml_snn.learners.links import store
 from pocml_snn.learners.links.schedule import ROWS, Planned
 from pocml_snn.learners.paper.inputs import scheduled
-from pocml_snn.learners.paper.rate import PaperRate
+from pocml_snn.learners.paper.rate import PaperRate, spared_in
+from pocml_snn.model.damage import living_cells
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity import shipped
@@ -28,6 +29,8 @@ class LinkedRate(PaperRate):
         self.rule = plasticity(
             cognitive_map.parameters.link_rule, "links", links.shape, cognitive_map, lowest=0
         )
+        self.learner.spared = spared_in(cognitive_map, links=store.intact_links(cognitive_map, links.shape))
+        self.learner.spared.cut(links)
         self.learner = self.linked = LinkedLearner(
             **{field.name: getattr(self.learner, field.name) for field in fields(self.learner)},
             links=links,
@@ -73,6 +76,9 @@ class ReplayRate:
             for name, rule in given.items()
             if rule.twin not in (shipped.LINK_COUNTS.twin, shipped.COUNTS.twin)
         }
+        alive = living_cells(cognitive_map)["states"][: len(memory)]
+        spared = spared_in(cognitive_map, states=alive, links=store.intact_links(cognitive_map, links.shape))
+        spared.cut(links)
         self.replayer = Replayer(
             links,
             memory,
@@ -82,6 +88,7 @@ class ReplayRate:
             link_rate=chosen.link_rate,
             memory_rate=float(scheduled(chosen, "memory", cognitive_map.transitions)),
             steps=chosen.replay_steps,
+            spared=spared,
         )
 
     def _replay(self, planned: Planned) -> Array:

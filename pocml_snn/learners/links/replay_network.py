@@ -227,7 +227,7 @@ class _Circuit:
 
     def _memory(self) -> None:
         rhythm, cells, memory = self.rhythm, self.cells, self._plastic_memory()
-        fading = "use *= 1 - settling; youth *= 1 - settling*(1 - keep)"
+        fading = "use *= 1 - settling; youth *= 1 - settling*(1 - keep); likelihood = 1"
         cells.run_regularly(fading, clock=rhythm.gamma, when="end", order=5, name="link_cells_fade")
         recall = self._synapses(self.times, cells, "recall", "kept : 1\nkept_drive : 1", on_pre=eqs.RECALL)
         in_order(7, memory.settle, memory.pre, recall.pre, when="end")

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from pocml_snn._support import timing
-from pocml_snn._support.arrays import NONE, Array, stream
+from pocml_snn._support.arrays import NONE, Array, part_of, stream
 from pocml_snn._support.errors import InputError
 from pocml_snn.learners.links import store, verdicts
 from pocml_snn.learners.links.schedule import Planned, Schedule, replays_over
 from pocml_snn.learners.recruitment import Recruitment
+from pocml_snn.learners.recruitment.growth import way_to_more_cells
 from pocml_snn.model.engine import Activity, Engine, Input, Rows
 from pocml_snn.model.map import Map, numbered
 from pocml_snn.model.outcomes import score
@@ -71,7 +72,11 @@ class Sleeper(Engine):
         # With `binding` and the replayer, these are all that changes.
         self.log = np.zeros((0, 4), dtype=np.int32)  # the latest rows, by their number modulo `stored_rows`
         self.signals = np.zeros((0, 2))  # the reward and plateau of those rows
-        self.rows, self.done, self.carry = 0, 0, store.carry(cognitive_map)
+        self.rows, self.done, self.carry = (
+            0,
+            0,
+            store.carry(cognitive_map) and bool(cognitive_map.memory.sum()),
+        )
         self.bumps = np.zeros(0, dtype=bool)
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
@@ -243,24 +248,19 @@ class Sleeper(Engine):
         }
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        def part(prefix: str) -> dict[str, Array]:
-            return {
-                name[len(prefix) :]: values for name, values in snapshot.items() if name.startswith(prefix)
-            }
-
-        self.binding.restore(part("binding."))
+        self.binding.restore(part_of(snapshot, "binding."))
         self.log, self.bumps = snapshot["log"].copy(), snapshot["bumps"].copy()
         self.signals = np.array(snapshot.get("signals", np.zeros((len(self.log), 2))))
         self.rows, self.done, self.carry = (snapshot[name].item() for name in ("rows", "done", "carry"))
         if self.done:
             self._open(*self._first_weights(self._schedule))  # type: ignore[arg-type]
-            self.replayer.restore(part("replayer."))
+            self.replayer.restore(part_of(snapshot, "replayer."))
 
     def close(self) -> None:
         self.binding.log.silent = self.carry or not self._finished
         try:
             if self._finished and self.carry and self._replayer:
-                _warn_if_full(self.replayer.learned()[1], len(self.map.theta))
+                _warn_if_full(self.replayer.learned()[1], self.map)
         finally:
             if self._replayer:
                 self._replayer.close()
@@ -270,6 +270,7 @@ class Sleeper(Engine):
 def with_innate_links(links: Array, memory: Array, seed: int, age: int) -> tuple[Array, Array]:
     """Give each free cell a symbol, and a few strong links at random."""
     free, symbols = memory.sum(axis=1) == 0, memory.shape[1]
+    links *= ~free & ~free[:, None]
     links += 2 * stream(seed, "innate links", age).random(links.shape) ** 30 * (free | free[:, None])
     own = np.arange(len(free))[:, None] % symbols == np.arange(symbols)
     memory[free] = (5 * own + 0.05 / symbols)[free]
@@ -285,12 +286,13 @@ def _stored_walk(cognitive_map: Map) -> Array:
     return walk
 
 
-def _warn_if_full(memory: Array, bound: int) -> None:
+def _warn_if_full(memory: Array, start: Map) -> None:
     if 2 * (used := int((memory.sum(axis=1) > store.LEAST_USE).sum())) > len(memory):
-        remedy = "raise the parameter cells" if len(memory) == bound else "no more cells can have links"
+        remedy = (
+            way_to_more_cells(start) if len(memory) == len(start.theta) else "no more cells can have links"
+        )
         warnings.warn(
             f"state cells ran short: {used} of the {len(memory)} with links are in use, and replay needs half of "
-            f"them free to tell states apart; {remedy}. If the world has fewer states than are in use, the map has "
-            "learned parts of the walk by heart, and needs a longer one",
+            f"them free to tell states apart; {remedy}",
             stacklevel=2,
         )

@@ -14,7 +14,8 @@ from pocml_snn.learners.links.parameters import CONSTANTS, RULE_SIGNALS, UNTRIED
 from pocml_snn.learners.links.schedule import ROWS, Planned, uniform_draws
 from pocml_snn.learners.paper.inputs import scheduled
 from pocml_snn.learners.paper.spiking import PaperSpiking
-from pocml_snn.learners.paper.values import noise_offsets, offsets_of, rule_values, survivors
+from pocml_snn.learners.paper.values import noise_offsets, offsets_of, rule_values
+from pocml_snn.model.damage import survivors
 from pocml_snn.model.engine import Activity, Input, Rows, index
 from pocml_snn.model.map import Map
 from pocml_snn.model.outcomes import Replay
@@ -44,7 +45,7 @@ CUES |= {"noise_offset": Input("where the slot starts in the tables of random dr
 def _link_values(cognitive_map: Map, links: Array, spare: int = 0) -> dict[str, Any]:
     """The values of the links and their terminals as damage leaves them, with room for `spare` more actions."""
     chosen = cognitive_map.parameters
-    intact = stream(cognitive_map.seed, "lesion of links").random(links.shape) >= chosen.link_lesion
+    intact = store.intact_links(cognitive_map, links.shape)
     if chosen.weight_bits:
         fractions, powers = np.frexp(links)
         links = np.ldexp(np.round(np.ldexp(fractions, chosen.weight_bits)), powers - chosen.weight_bits)

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pocml_snn._support.arrays import Array
+from pocml_snn._support.arrays import Array, stream
 from pocml_snn._support.errors import InputError
+from pocml_snn.learners.recruitment.growth import padded_to
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.map import AnyMap, Map
 
@@ -57,6 +58,13 @@ def links_of(cognitive_map: Map) -> Array:
     return table
 
 
+def intact_links(cognitive_map: Map, shape: tuple[int, ...]) -> Array:
+    """True for each link that `link_lesion` spares."""
+    if not (lesion := cognitive_map.parameters.link_lesion):
+        return np.ones(shape, dtype=bool)
+    return stream(cognitive_map.seed, "lesion of links").random(shape) >= lesion
+
+
 def listed(table: Array) -> dict[str, Array]:
     """The reverse of `links_of`."""
     action, cell, onward = found = np.nonzero(~(table < LEAST_COUNT))  # with any NaN, to be reported
@@ -80,6 +88,25 @@ def changed(cognitive_map: AnyMap, arrays: dict[str, Array]) -> AnyMap:
     main = {name: arrays[name] for name in ("memory", "moves") if name in arrays}
     extras = {name: values for name, values in arrays.items() if name not in main}
     return replace(cognitive_map, **main, extras={**cognitive_map.extras, **extras})  # type: ignore[arg-type]
+
+
+def grown(cognitive_map: AnyMap) -> AnyMap:
+    """Give the arrays here room for the cells that the map has gained."""
+    cells, linked, extras = len(cognitive_map.theta), linked_cells(cognitive_map), dict(cognitive_map.extras)
+    for name, values in cognitive_map.extras.items():
+        if name.startswith("links."):
+            extras[name] = padded_to(values, len(values), linked, linked)
+        elif name.startswith(("link_memory", "binding_")):
+            extras[name] = padded_to(values, linked if name.startswith("link") else cells, *values.shape[1:])
+    return replace(cognitive_map, extras=extras)
+
+
+def without_observations(cognitive_map: AnyMap) -> AnyMap:
+    seen = ("stored_walk", "stored_signals", "link_memory", "binding_memory", "binding_moves")
+    return replace(
+        cognitive_map,
+        extras={n: v for n, v in cognitive_map.extras.items() if n.partition(".")[0] not in seen},
+    )
 
 
 def without_links(cognitive_map: AnyMap) -> AnyMap:

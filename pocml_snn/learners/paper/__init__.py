@@ -27,10 +27,6 @@ class Paper(MapLearner):
     name = "paper"
     protocols: ClassVar = tuple(PROTOCOLS)
     parameters: ClassVar[Any] = PaperParameters
-    weakness = (
-        "that binding alone holds only moves that add up as on a lattice, and no ring, bump or turn; "
-        "or a rule or rate that does not suit this world"
-    )
     inputs = INPUTS
     populations = POPULATIONS
     defaults = staticmethod(suited)
@@ -50,6 +46,13 @@ class Paper(MapLearner):
 
     def suited_to(self, start: AnyMap, walk: Walk) -> AnyMap:
         return decided_map(start, walk)
+
+    def obstacle(self, learned: Map) -> str | None:
+        return (
+            None
+            if learned.names_states
+            else "the paper's rules were told no states, and learn no map without"
+        )
 
     def rate(self, weights: Map, learning: bool) -> Engine:
         return PaperRate(weights)

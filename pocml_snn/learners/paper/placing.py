@@ -1,6 +1,5 @@
 """Chooses the synapses of a large memory. One whose count stays 0 does nothing, so it is left out."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -57,22 +56,3 @@ def placed_for(cognitive_map: Map) -> Placed | None:
     if expected is None or not capacity.is_placed(states, observations, rule):
         return None
     return Placed(np.union1d(counts.entries(memory)[0], expected), (states, observations))
-
-
-def fitted_snapshot(
-    snapshot: Mapping[str, Array], shape: Mapping[str, Any], placed: Placed | None
-) -> dict[str, Array]:
-    """The first release had a synapse for every pair, and at least as many observation cells as states."""
-    fitted, states, now = dict(snapshot), shape["states"], shape["observations"]
-    then = len(snapshot["observation_cells.v"])
-    for name, values in snapshot.items():
-        part = name.partition(".")[0]
-        if part in ("observation_cells", "prediction_cells") and values.size == then:
-            fitted[name] = values[:now]
-        elif part in MEMORY and values.size == states * then:
-            whole = values.reshape(states, then)
-            fitted[name] = whole[np.divmod(placed.pairs, placed.shape[1])] if placed else whole[:, :now]
-        elif name == "oscillators.crossing" and values.dtype.kind == "f":
-            # It was a time, and "never" fits in no tick. Between cycles, no spike is due.
-            fitted[name] = np.zeros(values.shape, np.int16)
-    return fitted

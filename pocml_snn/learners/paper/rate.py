@@ -7,10 +7,12 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn.learners.paper.values import pathways_of
 from pocml_snn.model import counts
+from pocml_snn.model.damage import living_cells, require_meaning_in_rates
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity.twins import plasticity, restore_rules, snapshot_of, variables_for_map
 from rate_reference.learner import Learner, Rates
+from rate_reference.lesions import Spared
 from rate_reference.plasticity import LatencyCode, Plasticity
 
 
@@ -41,6 +43,14 @@ class Rules:
         restore_rules(self._by_stored_name(), snapshot)
 
 
+def spared_in(cognitive_map: Map, **more: Array) -> Spared:
+    """What the map's lesions leave: the same cells as in spikes."""
+    require_meaning_in_rates(cognitive_map.parameters)
+    return Spared(
+        **{name: alive for name, alive in (living_cells(cognitive_map) | more).items() if not alive.all()}
+    )
+
+
 def rates_of(rows: Rows) -> list[Rates]:
     columns = (rows.theta_rate, rows.psi_rate, rows.memory_rate, rows.third_factor, rows.reward, rows.plateau)
     return list(map(Rates, *(column.tolist() for column in columns)))
@@ -67,6 +77,7 @@ class PaperRate(Engine):
             back_rule=rules["theta_back" if cognitive_map.untied else "theta"],
             code=LatencyCode(chosen.code_range, chosen.steps_per_slot),
             in_use=None if cognitive_map.in_use.all() else cognitive_map.in_use,
+            spared=spared_in(cognitive_map),
         )
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:

@@ -1,15 +1,17 @@
 """The spiking engine: feeds the Brian2 circuit a walk, and decodes its spikes."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any, ClassVar
+
+import numpy as np
 
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn.circuit.decoding import decode, fill_silence
 from pocml_snn.circuit.driver import SpikingEngine, Tape
 from pocml_snn.learners.paper import values
-from pocml_snn.learners.paper.placing import fitted_snapshot, placed_for
+from pocml_snn.learners.paper.placing import placed_for
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map
 
@@ -82,8 +84,11 @@ class PaperSpiking(SpikingEngine):
                 weights[f"{pathway}.{name}"] = values.as_in_map(pathway, flat, self.map)
         return weights
 
-    def restore(self, snapshot: Mapping[str, Array]) -> None:
-        super().restore(fitted_snapshot(snapshot, self.shape, self.placed))
+    def snapshot(self) -> dict[str, Array]:
+        pairs = (
+            {"placed": np.array(np.divmod(self.placed.pairs, self.placed.shape[1]))} if self.placed else {}
+        )
+        return super().snapshot() | pairs
 
     def _warn_of_clipping(self, theta: Array) -> bool:
         """Weights of few bits also have a range, and its harm should not be put down to the bits."""

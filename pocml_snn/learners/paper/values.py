@@ -11,6 +11,7 @@ from pocml_snn.circuit.driver import Tape
 from pocml_snn.learners.paper.inputs import INPUTS
 from pocml_snn.learners.paper.placing import MEMORY, Placed
 from pocml_snn.model import capacity, counts
+from pocml_snn.model.damage import living_cells, survivors  # noqa: F401
 from pocml_snn.model.engine import Input, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity.rule import Rule, compiled_form, stored_variables
@@ -41,11 +42,6 @@ def shape_of(cognitive_map: Map, placed: Placed | None = None) -> dict[str, Any]
 
 def padded(values: Array, rows: int, columns: int) -> Array:
     return np.pad(values, ((0, rows - values.shape[0]), (0, columns - values.shape[1])))
-
-
-def survivors(count: int, lesion: float, seed: int, population: str) -> Array:
-    """A larger lesion holds the cells of a smaller one."""
-    return stream(seed, f"lesion of {population}").permutation(count) >= round(lesion * count)
 
 
 def rule_values(synapses: str, rule: Rule, variables: dict[str, Array]) -> dict[str, Any]:
@@ -91,14 +87,14 @@ def as_in_map(pathway: str, flat: Array, cognitive_map: Map) -> Array:
 
 def _cell_values(cognitive_map: Map, shape: dict[str, Any]) -> dict[str, Any]:
     chosen, seed, features = cognitive_map.parameters, cognitive_map.seed, shape["features"]
-    in_use = cognitive_map.in_use
+    in_use, living = cognitive_map.in_use, living_cells(cognitive_map)
     spread = np.clip(chosen.frequency_spread * stream(seed, "frequencies").normal(size=features), -0.9, 0.9)
     values = {
         "step_clock.dt": timing.SLOT_SECONDS / chosen.steps_per_slot,
         "pacemaker.code_range": chosen.code_range,
         "normal_draws.values": stream(seed, "normal noise").normal(size=timing.NOISE_DRAWS),
         "uniform_draws.values": stream(seed, "uniform noise").random(timing.NOISE_DRAWS),
-        "state_cells.alive": in_use & survivors(shape["states"], chosen.state_lesion, seed, "states"),
+        "state_cells.alive": in_use & living["states"],
         "state_cells.visits": cognitive_map.memory.sum(axis=1),
         "state_cells.floor_level": chosen.floor,
         "state_cells.leak": chosen.leak / max(in_use.sum(), 1),
@@ -107,16 +103,15 @@ def _cell_values(cognitive_map: Map, shape: dict[str, Any]) -> dict[str, Any]:
         "state_cells.jitter": chosen.state_spike_jitter / 1000,
         "state_cells.loss": chosen.state_spike_loss,
         "state_pool.pairing": chosen.amplitude_code == "pair",
-        "oscillators.alive": survivors(features, chosen.oscillator_lesion, seed, "oscillators"),
+        "oscillators.alive": living["oscillators"],
         "oscillators.rank": (np.arange(features) + 0.5) / features,
         "oscillators.detuning": spread * 2 * np.pi / timing.SLOT_SECONDS,
         "oscillators.jitter": chosen.spike_jitter / 1000,
         "oscillators.loss": chosen.spike_loss,
     }
     for kind in ("action", "observation"):
-        used = len(getattr(cognitive_map, f"{kind}_labels"))
-        alive = survivors(used, getattr(chosen, f"{kind}_lesion"), seed, kind)
-        values[f"{kind}_cells.alive"] = np.pad(alive, (0, shape[f"{kind}s"] - used))
+        alive = living[f"{kind}s"]
+        values[f"{kind}_cells.alive"] = np.pad(alive, (0, shape[f"{kind}s"] - len(alive)))
     return values
 
 

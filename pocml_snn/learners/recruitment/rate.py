@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pocml_snn._support.arrays import Array
-from pocml_snn.learners.paper.rate import Rules, rates_of
+from pocml_snn.learners.paper.rate import Rules, rates_of, spared_in
 from pocml_snn.learners.recruitment.rules import own_rules, set_rates
 from pocml_snn.learners.recruitment.state import Log, extras_of, first_patience, settings_of
 from pocml_snn.model.engine import Activity, Engine, Rows
@@ -30,7 +30,9 @@ class RecruitmentRate(Engine):
         vars(loops).update({name: extras[name] for name in OF_LOOPS}, psi=cognitive_map.psi.copy())
         cells, symbols = cognitive_map.memory.shape
         settings = Settings(**settings_of(chosen), depression=chosen.depression)
-        self.learner = learner = Recruitment(cells, symbols, loops, settings, rules["theta"], rules["memory"])
+        self.learner = learner = Recruitment(
+            cells, symbols, loops, settings, rules["theta"], rules["memory"], spared_in(cognitive_map)
+        )
         learner.theta, learner.counts = cognitive_map.theta.copy(), cognitive_map.memory.copy()
         learner.visits, learner.sightings = learner.counts.sum(axis=1), learner.counts.sum(axis=0)
         learner.used = int(np.flatnonzero(extras["in_use"]).max(initial=-1)) + 1
@@ -50,7 +52,7 @@ class RecruitmentRate(Engine):
     def weights(self) -> dict[str, Array]:
         learner = self.learner
         weights = {name: getattr(learner.loops, name).copy() for name in ("psi", *OF_LOOPS)}
-        in_use = np.arange(learner.cells) < learner.used
+        in_use = (np.arange(learner.cells) < learner.used) & learner.alive
         weights |= {
             "theta": learner.theta.copy(),
             "memory": learner.counts * in_use[:, None],

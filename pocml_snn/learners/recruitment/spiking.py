@@ -125,8 +125,6 @@ class RecruitmentSpiking(PaperSpiking):
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         super().restore(snapshot)
-        if "action_cells.partner" in snapshot:  # an earlier release's circuit held the list itself
-            self.simulator.set(_bonds(snapshot["action_cells.partner"]))
         self.log.restore(snapshot)
 
     def close(self) -> None:

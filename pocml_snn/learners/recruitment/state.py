@@ -7,6 +7,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
+from pocml_snn.learners.recruitment.growth import way_to_more_cells
 from pocml_snn.learners.recruitment.parameters import RecruitmentParameters
 from pocml_snn.model.engine import Rows
 from pocml_snn.model.map import Map
@@ -49,8 +50,8 @@ def extras_of(cognitive_map: Map) -> dict[str, Array]:
 
 
 def first_patience(cognitive_map: Map) -> float:
-    """A learned map is kept as if its place had just been known. A blank one is begun at once."""
-    used = int(np.count_nonzero(cognitive_map.in_use))
+    """A learned map is kept as if its place had just been known. One that remembers nothing is begun anew at once."""
+    used = int(np.count_nonzero(cognitive_map.in_use)) if cognitive_map.memory.sum() else 0
     return cognitive_map.parameters.patience * (used - 1) if used else -1.0
 
 
@@ -61,7 +62,7 @@ class Log:
     silent = False  # set where another learner has taken over from this one
 
     def __init__(self, cognitive_map: Map) -> None:
-        self.moves = cognitive_map.moves.copy()
+        self.moves, self._remedy = cognitive_map.moves.copy(), way_to_more_cells(cognitive_map)
         self.place = np.full(1, NONE)  # the last row's cell, if the learner was sure of it
         self.tally = np.zeros(2, dtype=np.int64)  # rows, and those that found no free cell
 
@@ -87,15 +88,14 @@ class Log:
         rows, exhausted = self.tally.tolist()
         if exhausted:
             warnings.warn(
-                f"state cells ran out: all {len(self.moves)} are in use, and {exhausted} times a new place found none "
-                "free; raise the parameter cells. If the world has fewer places than that, its moves do not "
-                "add up as steps on a lattice do, and the map holds copies of places",
+                f"state cells ran out: all {len(self.moves)} are in use, and {exhausted} times a move led to no "
+                f"cell and found none free; {self._remedy}",
                 stacklevel=2,
             )
         elif self.moves.sum() < SELDOM_SURE * rows:
             warnings.warn(
-                "the map may be incomplete, since the learner seldom knew where it was; it needs a longer walk, "
-                "longer episodes, or moves that can be undone",
+                "the map may be incomplete, since the learner learns only while it is sure of its place, and it was on "
+                f"{self.moves.sum() / rows:.0%} of the steps",
                 stacklevel=2,
             )
 

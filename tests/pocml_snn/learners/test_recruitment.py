@@ -144,11 +144,11 @@ def test_lesioned_state_cells_are_passed_over():
 
 
 def test_the_papers_rule_is_selectable_and_stays_far_from_a_map():
-    agent = learned(WORLD.walk(1000), learner=None, unaided_rule="paper", depression=1.0)
+    agent = learned(WORLD.walk(1000), learner="paper", depression=1.0)
     assert "in_use" not in agent.map.extras
     assert agent.predict(WORLD.walk(300, seed=1)).accuracy < 0.5
     with pytest.raises(pocml.InputError, match="cannot learn by recruitment"):
-        pocml.Agent(agent.map.with_parameters(unaided_rule="recruit"), "rate").learn(WORLD.walk(10))
+        pocml.Agent(agent.map.with_parameters(learner="recruitment"), "rate").learn(WORLD.walk(10))
 
 
 def test_an_untied_rule_is_refused():

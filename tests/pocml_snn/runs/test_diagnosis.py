@@ -8,15 +8,21 @@ import pocml_snn as pocml
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"task": "ring"}, "that binding alone holds only moves that add up"),
-        ({"steps": 30}, "too short a walk"),
-        ({"engine": "spiking", "oscillator_lesion": 1, "steps": 500}, r"the damage \(oscillator_lesion\)"),
-        ({"protocol": "unsupervised", "learner": "recruitment", "cells": 2}, "that all 2 cells are in use"),
+        ({"task": "ring"}, "The run does not show why"),
+        ({"steps": 30}, "made only once or twice"),
+        ({"size": 6, "steps": 60}, r"missed \d+ of the 36 states"),
+        ({"oscillator_lesion": 1, "steps": 500}, r"damaged \(oscillator_lesion\)"),
+        ({"protocol": "unsupervised", "learner": "recruitment", "cells": 2}, "all 2 cells are in use"),
     ],
 )
-def test_a_map_no_better_than_the_lookup_table_says_so_and_why(options, cause):
-    with pytest.warns(UserWarning, match=f"no better than a lookup table.*likely cause is {cause}"):
+def test_a_poor_map_says_so_and_names_only_what_the_run_shows(options, cause):
+    with pytest.warns(UserWarning, match=f"the rate map predicts (no better|far worse) than.*{cause}"):
         pocml.run(**{"engine": "rate", "learner": "paper"} | options)
+
+
+def test_a_map_that_beats_the_table_but_not_by_enough_says_so():
+    with pytest.warns(UserWarning, match="far worse than an exact filter"):
+        pocml.run(engine="rate", task="room", protocol="unsupervised", steps=1200, replays=10, cells=64)
 
 
 @pytest.mark.parametrize("symbols", [None, 4])

@@ -177,3 +177,21 @@ def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(tmp_path):
         draft.write_text("half")
         raise OSError(errno.EFBIG, "File too large")
     assert str(caught.value).endswith("File too large: 'out/map.npz'") and names(tmp_path / "out") == set()
+
+
+def test_a_run_stopped_while_it_draws_is_finished_by_the_same_command_and_no_other(tmp_path, monkeypatch):
+    options = {"engine": "rate", "steps": 300, "out": tmp_path}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr("pocml_snn.plots.belief_heatmap", interrupt)
+        pocml.run(**options)
+    written = {path: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+    assert tmp_path / "summary.json" in written and tmp_path / "beliefs.png" not in written
+    with pytest.raises(pocml.InputError, match="already holds files"):
+        pocml.run(**options, seed=1)
+    pocml.run(**options)
+    assert (tmp_path / "beliefs.png").exists() and not list(tmp_path.glob(".*"))
+    assert written == {path: path.read_bytes() for path in written}

@@ -72,11 +72,31 @@ def test_a_map_that_records_no_symbols_has_them_read_from_its_memory_or_says_so(
         run(tmp_path, walk=day(2, 300), map=replace(first.engines["rate"].map, origin={}), **unnamed)
 
 
-@pytest.mark.parametrize("symbols", [None, 5])
-def test_other_symbols_than_the_maps_are_noted(tmp_path, symbols):
-    _, path = run(tmp_path, symbols=4, steps=300)
+def test_a_map_brings_its_symbols_and_others_are_noted(tmp_path):
+    first, path = run(tmp_path, symbols=4, steps=600)
+    assert looks(run(tmp_path, steps=600, map=path)[0]) == looks(first)
+    with pytest.raises(pocml.InputError, match="give symbols=4"):
+        run(tmp_path, walk=replace(day(1), observation_labels=tuple("abcdefghi")), map=path)
     with pytest.warns(UserWarning, match="the map was learned with 4 symbols"):
-        run(tmp_path, symbols=symbols, steps=300, map=path)
+        run(tmp_path, symbols=5, steps=300, map=path)
+
+
+@pytest.mark.parametrize("with_world", [True, False])
+def test_symbols_go_to_the_states_of_a_walk_whose_places_all_look_alike(tmp_path, with_world):
+    plain = GRID.relabelled(1)
+    result, _ = run(tmp_path, walk=plain.walk(600), world=plain if with_world else None, symbols=4)
+    assert looks(result) == looks(run(tmp_path, world=plain, symbols=4, steps=600)[0])
+    assert result.summary["lookup_accuracy"] < 0.9
+    assert result.summary["ceiling"] == (1 if with_world else None)
+
+
+@pytest.mark.parametrize("protocol", ["grounded", "unsupervised"])
+def test_a_map_goes_on_under_its_own_protocol_along_a_new_walk(tmp_path, protocol):
+    first, path = run(tmp_path, protocol=protocol, symbols=4, steps=300)
+    second, path = run(tmp_path, steps=300, map=path)
+    third, _ = run(tmp_path, steps=300, map=path)
+    assert third.summary["protocol"] == protocol
+    assert len({each.train_walk.actions.tobytes() for each in (first, second, third)}) == 3
 
 
 def test_transfer_draws_new_symbols(tmp_path):

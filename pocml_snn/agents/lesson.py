@@ -1,0 +1,89 @@
+"""A walk as an agent is to learn it, and whether a checkpoint is of that very lesson."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pocml_snn import migrations
+from pocml_snn._support import timing
+from pocml_snn._support.arrays import Array
+from pocml_snn._support.errors import InputError
+from pocml_snn._support.schema import as_number
+from pocml_snn.agents.checkpoint import Checkpoint, Identity, digest_of
+from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
+from pocml_snn.agents.senses import Encoded, encoded_while_learning
+from pocml_snn.learners import learner_of
+from pocml_snn.model import counts
+from pocml_snn.model.feed import Feed
+from pocml_snn.model.parameters import RULE_FIELDS
+from pocml_snn.model.protocols import terms_of
+from pocml_snn.plasticity.twin_source import twin_digest
+from pocml_snn.worlds.walk import Walk
+from pocml_snn.worlds.world import World
+
+
+def require_moves(walk: Walk) -> None:
+    if not isinstance(walk, Walk):
+        hint = "; world.walk(steps) makes one" if isinstance(walk, World) else ""
+        raise InputError(f"this takes a Walk, not a {type(walk).__name__}{hint}")
+    if not walk.transitions:
+        raise InputError("the walk has no moves, so there is nothing to learn or predict")
+
+
+class Lesson(NamedTuple):
+    start: CognitiveMap
+    feed: Feed[CognitiveMap]
+    sensed: Encoded[CognitiveMap]
+    engine: str
+
+    def _digest(self, rules: Any, *more: Array) -> str:
+        feed, start = self.feed, self.feed.map
+        described = [self.engine, feed.length, vars(feed.terms), rules, start.seed, start.transitions]
+        # Rounded, since the first phases come from a matrix product whose last bits depend on the threads used.
+        held = (start.theta, start.psi, *counts.stored(start.memory).values(), *more)
+        weights = [values.astype(np.float32) for values in held]
+        return digest_of(described, *weights, feed.actions, feed.observations, feed.teacher)
+
+    @property
+    def identity(self) -> Identity:
+        chosen, arrays = self.feed.map.parameters, {**self.feed.map.extras, **self.feed.signals}
+        twins = [twin_digest(getattr(chosen, name)) for name in RULE_FIELDS if self.engine == "rate"]
+        return Identity(self._digest(twins, *(arrays[name] for name in sorted(arrays))), chosen)
+
+    def wrote(self, saved: Checkpoint) -> bool:
+        if saved.format == 1:
+            return migrations.is_first_checkpoint_of(saved.header, self.feed.map, self._digest)
+        return saved.is_of(self.identity)
+
+
+def lesson_of(
+    start: CognitiveMap,
+    walk: Walk,
+    protocol: str,
+    epochs: int,
+    engine: str,
+    backend: str,
+    saved: Checkpoint | None = None,
+) -> Lesson:
+    """Refuse a checkpoint of another lesson."""
+    terms = terms_of(protocol)
+    if terms.names_states != start.names_states:
+        maker = "blank" if terms.names_states else protocol
+        raise InputError(
+            f"the {protocol} protocol needs a map from CognitiveMap.{maker}, and this is not one"
+        )
+    require_moves(walk)
+    as_number("the walk's rows times epochs", len(walk) * epochs, 1, timing.MOST_ROWS)
+    for begun in migrations.maps_as_begun(start, saved.format) if saved else [start]:
+        sensed = encoded_while_learning(begun, walk, engine, backend)
+        ready = suited_to(sensed.map, sensed.walk) if terms.learns_map else sensed.map
+        feed = Feed(
+            learner_of(ready.parameters), replace(ready, protocol=protocol), sensed.walk, terms, epochs
+        )
+        feed.require_known_labels()
+        lesson = Lesson(begun, feed, sensed, engine)
+        if saved is None or lesson.wrote(saved):
+            return lesson
+    assert saved
+    raise saved.refusal()

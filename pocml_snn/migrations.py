@@ -1,0 +1,132 @@
+"""All that differs in the files of earlier releases. The rest of the library meets today's formats only.
+
+| kind | format 1 | format 2 | format 3 |
+|---|---|---|---|
+| map | names no learner and no amplitude code | does not say what may grow | as 2, with a sparse memory |
+| checkpoint | one digest, of the inputs and the parameters of its time | begun under other defaults | today's |
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pocml_snn._support.arrays import Array, power_of_two
+
+MAP_FORMAT, CHECKPOINT_FORMAT = 4, 3
+FIRST_PARAMETERS = """cells unaided_rule sure_evidence mismatch_cost habituation relearning_rate patience settling
+features dimensions alpha initial_scale floor leak pseudo_count eta_q eta_v depression theta_rule psi_rule
+memory_rule learn_theta learn_psi learn_memory theta_schedule psi_schedule memory_schedule third_factor_period
+steps_per_slot code_range solver spike_jitter spike_loss state_spike_jitter state_spike_loss frequency_spread
+oscillator_lesion state_lesion action_lesion observation_lesion synaptic_noise weight_bits weight_limit
+""".split()  # noqa: SIM905 (a line each would hide the code)
+FIRST_CODE = {"amplitude_code": "thresholds"}
+FIRST_STEPS = {"steps_per_slot": 32}
+FIRST_MAZE = {"features": 4096, "steps_per_slot": 256}
+WORLD_OPTIONS = ("task", "size", "symbols", "world", "walk", "track", "protocol", "map")
+
+
+def _first_learner(protocol: str, asked: object = None) -> str:
+    return "recruitment" if protocol == "unsupervised" and asked != "paper" else "paper"
+
+
+def map_header(header: dict[str, Any]) -> dict[str, Any]:
+    """Return a map's header in today's format."""
+    chosen = dict(header["parameters"])
+    alias = chosen.pop("unaided_rule", None)
+    if header["format"] == 1:
+        chosen = FIRST_CODE | {"learner": _first_learner(header["protocol"], alias)} | chosen
+    if header["format"] < 4:
+        # Whether they were given is not stored, so those that no default could have been are taken to be.
+        cells = len(header["state_labels"])
+        usual = {"cells": power_of_two(cells, 64), "features": min(power_of_two(4 * cells, 512), 4096)}
+        recruits = header["protocol"] == "unsupervised" and chosen["learner"] != "paper"
+        header = header | {"growing": [name for name in usual if recruits and chosen[name] == usual[name]]}
+    return {"origin": {}} | header | {"parameters": chosen}
+
+
+class Defaults(NamedTuple):
+    """Those under which an unfinished run was begun, where they are not today's."""
+
+    parameters: Mapping[str, Any]
+    unsupervised_steps: Callable[
+        [int], int
+    ]  # given the world's states, where the task has no length of its own
+
+
+def defaults_of_run(checkpoint_format: int, options: Mapping[str, Any]) -> Defaults | None:
+    """Such a run also took its first walk again when it went on from a map."""
+    if checkpoint_format == 2:
+        main_job = all(options[name] is None for name in WORLD_OPTIONS)
+        return Defaults({"learner": "paper"} if main_job else {}, lambda _: 5000)
+    if checkpoint_format == 1:
+        maze = options["task"] == "maze" and not options["walk"] and options["protocol"] in (None, "grounded")
+        return Defaults(
+            FIRST_MAZE if maze and not options["map"] else {}, lambda states: max(4000, 100 * states)
+        )
+    return None
+
+
+def maps_as_begun(start: Any, checkpoint_format: int) -> Iterator[Any]:
+    """Yield what the call that gives this map now may have given, when it wrote a checkpoint of this format."""
+    if checkpoint_format == CHECKPOINT_FORMAT:
+        yield start
+        return
+    start = replace(start, growing=())
+    if checkpoint_format == 1:
+        start = start.with_parameters(
+            FIRST_CODE, learner=_first_learner(start.protocol, start.parameters.learner)
+        )
+    yield start
+    yield start.with_parameters(FIRST_STEPS)  # which a `Parameters` object meant
+
+
+def checkpoint_parameters(header: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in header.get("parameters", {}).items() if name != "unaided_rule"}
+
+
+def is_first_checkpoint_of(header: Mapping[str, Any], start: Any, digest: Callable[[Any], str]) -> bool:
+    """Format 1 digests the parameters that there were then, in their order. Any later one must have its default."""
+    now, usual = start.parameters.as_dict(), type(start.parameters)().as_dict()
+    unaided = not start.names_states and now["learner"] == "paper"
+    then = {name: now.get(name, "paper" if unaided else "recruit") for name in FIRST_PARAMETERS}
+    later = now.keys() - {*then, *FIRST_CODE, "learner"}
+    return header.get("run") == digest(then) and all(now[name] == usual[name] for name in later)
+
+
+def engine_state(
+    stored: Mapping[str, Array], checkpoint_format: int, snapshot: Callable[[], Mapping[str, Array]]
+) -> dict[str, Array]:
+    """Return an engine's state in today's variables. `snapshot` is that of the engine that is to take it."""
+    state = dict(stored)
+    if checkpoint_format == 1 and "observation_cells.v" in state:
+        state = _first_circuit(state, snapshot())
+    return state
+
+
+def _first_circuit(state: dict[str, Array], now: Mapping[str, Array]) -> dict[str, Array]:
+    """It had a synapse for every pair, and at least as many observation cells as states."""
+    states, then, kept = (
+        len(state["state_cells.v"]),
+        len(state["observation_cells.v"]),
+        len(now["observation_cells.v"]),
+    )
+    for name, values in list(state.items()):
+        part = name.partition(".")[0]
+        if part in ("observation_cells", "prediction_cells") and values.size == then:
+            state[name] = values[:kept]
+        elif part in ("memory_in", "memory_out") and values.size == states * then:
+            whole = values.reshape(states, then)
+            state[name] = whole[tuple(now["placed"])] if "placed" in now else whole[:, :kept]
+    # It was a time, and "never" fits in no tick. Between cycles, no spike is due.
+    if "oscillators.crossing" in state:
+        state["oscillators.crossing"] = np.zeros(state["oscillators.crossing"].shape, np.int16)
+    if (partner := state.get("action_cells.partner")) is not None:  # a list, where there are synapses now
+        strong = partner[:, None] == np.arange(len(partner))
+        state |= {
+            "lateral.strong": strong,
+            "lateral.strong_back": strong.T,
+            "action_cells.bonded": partner >= 0,
+        }
+    return state

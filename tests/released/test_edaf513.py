@@ -1,0 +1,106 @@
+"""What the second release stored opens whole, and works. The files are its own, from `record.py`."""
+
+import json
+import runpy
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import pocml_snn as pocml
+from pocml_snn.analysis import Session, TrajectorySession
+from pocml_snn.planning import Actor, ActorMap, play
+
+FILES = Path(__file__).with_name("edaf513")
+record = SimpleNamespace(**runpy.run_path(str(FILES.with_name("record.py"))))
+runs = pytest.mark.parametrize(
+    ("name", "engine"), [(name, e) for name, run in record.RUNS.items() for e in run[1]]
+)
+engines = pytest.mark.parametrize("engine", record.BOTH)
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def raw(path):
+    arrays = dict(np.load(path))
+    return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def assert_survives_saving(kind, path, again):
+    """Every array and every fact of the old file is in the one that today's code writes from it."""
+    kind.load(path).save(again)
+    (header, arrays), (new_header, new_arrays) = raw(path), raw(again)
+    for name, values in arrays.items():
+        assert np.array_equal(new_arrays[name], values, equal_nan=values.dtype.kind == "f"), name
+    chosen = {name: value for name, value in header.pop("parameters").items() if name != "unaided_rule"}
+    assert chosen.items() <= new_header["parameters"].items()
+    assert {name: new_header[name] for name in header if name != "format"} | {
+        "format": header["format"]
+    } == header
+    return kind.load(again)
+
+
+@runs
+def test_a_map_and_a_session_open_whole(name, engine, tmp_path):
+    assert_survives_saving(pocml.CognitiveMap, FILES / name / f"map-{engine}.npz", tmp_path / "map.npz")
+    assert_survives_saving(Session, FILES / name / f"session-{engine}.npz", tmp_path / "session.npz")
+
+
+@runs
+def test_the_same_command_resumes_a_checkpoint_to_the_released_map(name, engine, tmp_path):
+    (tmp_path / ".checkpoints").mkdir()
+    shutil.copy(
+        FILES / name / f"checkpoint-{engine}.npz", saved := tmp_path / ".checkpoints" / f"{engine}.npz"
+    )
+    seconds_before = raw(saved)[0]["tally"]["seconds"]
+    with pytest.warns(UserWarning, match="code.* changed"):
+        outcome = pocml.run(out=tmp_path, engine=engine, **record.options_of(name, FILES)).engines[engine]
+    unbroken = pocml.CognitiveMap.load(FILES / name / f"map-{engine}.npz")
+    assert outcome.training.seconds > seconds_before and outcome.map.transitions == unbroken.transitions
+    assert outcome.map.parameters.learner == unbroken.parameters.learner
+    for weights in ("theta", "psi"):
+        assert getattr(outcome.map, weights) == pytest.approx(getattr(unbroken, weights), abs=1e-3)
+    if name == "asleep":  # a sleep amplifies how a processor rounds
+        assert (
+            pocml.Agent(outcome.map, "rate").predict(pocml.builtin_task("t-maze").walk(300)).accuracy > 0.97
+        )
+    else:
+        assert outcome.map.memory == pytest.approx(unbroken.memory, abs=1e-3)
+
+
+def test_a_map_grows_unless_it_was_given_its_cells():
+    assert pocml.CognitiveMap.load(FILES / "large" / "map-rate.npz").growing == ("cells",)
+    assert pocml.CognitiveMap.load(FILES / "asleep" / "map-rate.npz").growing == ()
+
+
+def test_a_sparse_memory_opens_whole(tmp_path):
+    opened = assert_survives_saving(pocml.CognitiveMap, FILES / "sparse.npz", tmp_path / "map.npz")
+    assert opened.memory[5, 35] == 3
+
+
+@engines
+def test_an_encoder_gives_the_symbols_that_it_did(engine, tmp_path):
+    opened = assert_survives_saving(pocml.CognitiveMap, FILES / "senses.npz", tmp_path / "map.npz")
+    symbols = pocml.Agent(opened, engine).encode(record.sensed_walk(200, 1)).observations
+    assert symbols.tolist() == json.loads((FILES / "symbols.json").read_text())
+
+
+@engines
+def test_an_actors_map_opens_whole_and_wins(engine, tmp_path):
+    with Actor(
+        assert_survives_saving(ActorMap, FILES / f"actor-{engine}.npz", tmp_path / "map.npz"), engine
+    ) as actor:
+        actor.freeze()
+        assert [episode.reward for episode in play(actor, record.lake(), episodes=2)] == [1, 1]
+
+
+@engines
+def test_a_place_map_and_its_session_open_whole_and_it_finds_the_same_places(engine, tmp_path):
+    opened = assert_survives_saving(
+        pocml.PlaceMap, FILES / "arena" / f"map-{engine}.npz", tmp_path / "map.npz"
+    )
+    path = FILES / "arena" / f"trajectory-{engine}.npz"
+    session = assert_survives_saving(TrajectorySession, path, tmp_path / "session.npz")
+    found = pocml.PlaceAgent(opened, engine).locate(session.trajectory[session.test_row :]).positions
+    assert found == pytest.approx(session.decoded[session.testing], abs=0.5, nan_ok=True)
