@@ -12,11 +12,19 @@ from pocml_snn._support.errors import InputError
 from pocml_snn.readers import limits
 from pocml_snn.readers.notes import reading, shown, warn
 
-# Lower is preferred. On a short file, the library's own ranking can put garbled text above valid UTF-8.
-ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
-# The whole file must decode, but only its start is judged, and leniently: labels and drawings are not prose.
-# What the threshold rules out is text in which every other byte is zero.
-JUDGED: dict[str, Any] = {"steps": 1, "chunk_size": 16, "threshold": 3.0, "preemptive_behaviour": False}
+# Labels and drawings are not prose, and judged as such, valid UTF-8 can lose to garbled text. So only one
+# character is judged, and the library takes the first of these in which the whole file decodes.
+DECODING: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "preemptive_behaviour": False,
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 99.0,
+}
+NOT_TEXT = (
+    "is not text in UTF-8, UTF-16, UTF-32 or Windows-1252, nor a format that is read. "
+    "If it is text, name its encoding with --encoding; if not, save it as CSV"
+)
 OLD_EXCEL, GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 
 
@@ -52,13 +60,9 @@ def format_of(path: Path) -> str:
 
 
 def _encoding_of(path: Path, content: bytes) -> str:
-    matches = charset_normalizer.from_bytes(content, cp_isolation=list(ENCODINGS), **JUDGED)
-    if not matches:
-        raise InputError(
-            f"{path} is damaged, or is not text in UTF-8, UTF-16, UTF-32 or Windows-1252; "
-            "name another encoding with --encoding"
-        )
-    return min((match.encoding for match in matches), key=lambda name: ENCODINGS[name])
+    if (match := charset_normalizer.from_bytes(content, **DECODING).best()) is None:
+        raise InputError(f"{path} {NOT_TEXT}")
+    return match.encoding
 
 
 def _checked_encoding(path: Path, named: str | None, quiet: bool) -> str:
@@ -67,24 +71,22 @@ def _checked_encoding(path: Path, named: str | None, quiet: bool) -> str:
     try:
         text, encoding = content.decode(encoding), codecs.lookup(encoding).name
     except UnicodeError as error:
-        raise InputError(f"{path} is not text in {encoding}: {error}") from None
+        raise InputError(
+            f"{path} is not text in {encoding} ({error}); name another with --encoding"
+        ) from None
     except (LookupError, TypeError, ValueError):
         raise InputError(f"unknown encoding {named!r}; give a name such as windows-1251") from None
     limits.check_rows(path, max(text.count("\n"), text.count("\r")) - 1)
     if (zero := text.find("\0")) >= 0:
         row = text.count("\n", 0, zero) + 1
-        raise InputError(f"{path}, row {row}: holds a zero byte, so the file is damaged or not text")
-    if encoding.startswith("utf-8"):
-        return "utf-8-sig"
-    if quiet:
-        return encoding
-    words = list(dict.fromkeys(re.findall(r"[^\x00-\x7f]+[a-z]{0,20}", text)))[:3]
-    warn(
-        f"{path} was read as {encoding}, not UTF-8"
-        + (f", which gives {', '.join(map(shown, words))}" if words else "")
-        + ("" if named else "; if that is wrong, name its encoding with --encoding")
-    )
-    return encoding
+        raise InputError(
+            f"{path}, row {row}: holds a zero byte, which text in {encoding} does not. If it is text, "
+            "name its encoding, as in --encoding utf-16-le; if it is some other format, save it as CSV"
+        )
+    if encoding == "cp1252" and not (named or quiet):
+        words = ", ".join(map(shown, list(dict.fromkeys(re.findall(r"[^\x00-\x7f]+[a-z]{0,20}", text)))[:3]))
+        warn(f"{path} was read as cp1252, not UTF-8, which gives {words}; if that is wrong, give --encoding")
+    return "utf-8-sig" if encoding == "utf-8" else encoding
 
 
 def open_text(path: Path, encoding: str | None = None, *, quiet: bool = False) -> TextIO:

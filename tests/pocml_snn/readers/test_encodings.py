@@ -19,16 +19,14 @@ def short_text(chance, unicode):
     return "\n".join(["action,observation", *rows])
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "utf-16-le", "utf-16-be"]
-)
-def test_short_files_give_back_their_text_with_a_note_unless_utf_8(saved, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_short_files_give_back_their_text_with_a_note_unless_unicode(saved, encoding):
     for seed in range(150):
-        text = short_text(random.Random(seed), unicode=not encoding.endswith(("1252", "le", "be")))
+        text = short_text(random.Random(seed), unicode=encoding != "cp1252")
         path = saved(text, encoding=encoding)
         with warnings.catch_warnings(record=True, action="always") as notes, open_text(path) as file:
             assert file.read() == text
-        assert bool(notes) == (text.encode() not in path.read_bytes())
+        assert bool(notes) == (encoding == "cp1252" and not text.isascii())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -45,12 +43,27 @@ def test_any_other_encoding_can_be_named(saved, label, encoding):
     path = saved("action,observation\n" + f"go,{label}\ngo,b\n" * 10, encoding=encoding)
     with pytest.warns(InputWarning, match="read as cp1252.*--encoding"):
         assert label not in read_walk(path).observation_labels
-    with pytest.warns(InputWarning, match=label[0]):
+    with warnings.catch_warnings(action="error", category=InputWarning):
         assert read_walk(path, encoding=encoding).observation_labels == (label, "b")
         maze = read_world(saved(label[0] + "b", "maze.txt", encoding), encoding=encoding)
         result = pocml.run(walk=path, encoding=encoding, engine="rate", protocol="grounded", epochs=1)
     assert maze.observation_labels == (label[0], "b")
     assert result.engines["rate"].map.observation_labels == (label, "b")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_must_be_named(saved, encoding):
+    path = saved("action,observation\n,é\ngo,b\n", encoding=encoding)
+    with pytest.raises(pocml.InputError, match="--encoding"):
+        read_walk(path)
+    assert read_walk(path, encoding=encoding).observation_labels == ("é", "b")
+
+
+@pytest.mark.parametrize("content", [b"PAR1\x15\x00\x15\x81", b"ARROW1\0\0", bytes(range(256))])
+def test_an_unknown_format_is_not_called_damaged(saved, content):
+    with pytest.raises(pocml.InputError, match=r"--encoding.*save it as CSV") as refusal:
+        read_walk(saved(content))
+    assert "damaged" not in str(refusal.value).partition("input.csv")[2]
 
 
 @pytest.mark.parametrize(
