@@ -115,7 +115,9 @@ def _agreement(found: dict[str, Any]) -> list[str]:
 def _notes_on_space(summary: dict[str, Any], engines: list[str]) -> list[str]:
     unit = summary["unit"] or "the file's unit"
     if summary[engines[0]]["origin"] is None:
-        notes = ["There are no errors to show, since they need x and y in both training and test."]
+        notes = [
+            "There are no errors to show: they need x and y, as the velocity has them, in training and test."
+        ]
     else:
         notes = [f"Errors are in {unit}, from 10 s into the test. Dead reckoning is told where it starts."]
     if (apart := (summary["agreement"] or {}).get("position_difference")) is not None:

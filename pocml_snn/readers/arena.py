@@ -4,7 +4,6 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
-from pocml_snn.readers.notes import warn
 
 LARGEST_COORDINATE = 1e30  # beyond it lie trackers' marks for "lost", and overflow
 FEWEST_FRAMES = 20  # that say anything about how points are spread
@@ -57,22 +56,29 @@ def size_of(box: Array, unit: str | None) -> str:
     return f"{size} (x {left:.6g} to {right:.6g}, y {bottom:.6g} to {top:.6g})"
 
 
+def _as_option(box: Array) -> str:
+    return "--extent " + " ".join(
+        np.format_float_positional(edge, 6, fractional=False, trim="-") for edge in box.ravel()
+    )
+
+
 def check_arena(source: object, points: Array, box: Array, unit: str | None, in_pixels: bool) -> None:
-    """Warn if an arena that was taken from the points is stretched by wild ones, or is only their noise."""
+    """Refuse an arena that was taken from the points, if wild ones may stretch it or it may be only their noise."""
     if len(points) < FEWEST_FRAMES:
         return
     core = find_arena(points, strays=0.4, least_gap=0.1 * np.diff(box).max())
     arena = f"{source}: the arena is {size_of(box, unit)}"
     if (core != box).any():
-        extent = " ".join(f"{edge:.6g}" for edge in core.ravel())
-        warn(
-            f"{arena}, but a gap cuts some points off from the rest; to leave them out, give --extent {extent}"
+        raise InputError(
+            f"{arena}, but a gap cuts some points off from the rest. If the animal was there, give "
+            f"{_as_option(box)}; to leave them out, give {_as_option(core)}"
         )
     # Noise about one spot moves as far in a frame as it ever does.
     noisy = np.mean(_steps(points) ** 2) > points.var(axis=0).sum()
     if noisy or (in_pixels and np.diff(box).max() < FEWEST_PIXELS):
-        warn(
-            f"{arena}, and its moves may be the tracker's noise round a still animal; check it, or give --extent"
+        raise InputError(
+            f"{arena}, and its moves may be the tracker's noise round a still animal. "
+            f"If they are real, give {_as_option(box)}"
         )
 
 
@@ -81,15 +87,14 @@ def check_one_animal(source: object, times: Array, points: Array) -> None:
     if len(points) < FEWEST_FRAMES:
         return
     steps = _steps(points)
-    shared = np.mean((times[1:] == times[:-1]) & (steps > 0)) > 1 / 4
+    within = (times[1:] == times[:-1]) & (steps > 0)
     sample = points[:10_000]
     apart = [np.median(_steps(sample, lag)) for lag in range(1, MOST_ANIMALS + 1)]
     advice = "If a column tells animals apart, name it with --column animal=NAME"
-    if shared and 2 * min(apart[1:]) < apart[0]:
+    # Under a coarse clock, one animal's rows share a time too, but they follow on from each other.
+    if within.mean() > 1 / 4 and (
+        2 * min(apart[1:]) < apart[0] or np.quantile(steps[within], 0.75) > 0.1 * np.ptp(points, axis=0).max()
+    ):
         raise InputError(f"{source} has several positions at each time, as of several animals. {advice}")
-    if shared:
-        warn(
-            f"{source} has several positions at one time, which are read as one animal's, in order. {advice}"
-        )
-    elif 3 * min(apart[1:]) < apart[0]:
-        warn(f"{source}: the rows take turns between places, but are read as one animal's. {advice}")
+    if 3 * min(apart[1:]) < apart[0]:
+        raise InputError(f"{source} has rows that take turns between places, as of several animals. {advice}")

@@ -1,8 +1,7 @@
 """The arrays of a NumPy, MATLAB or HDF5 file, as named columns."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +46,12 @@ def _hdf5(path: Path) -> dict[str, Any]:
             fits = _is_narrow(item.shape or ()) or _is_senses(name.rpartition("/")[2], item.shape or ())
             wanted = fits and item.attrs.get("MATLAB_class") not in (b"char", b"cell")
             limits.check_rows(path, max(item.shape) if wanted else 0)
+            limits.check_bytes(path, item.nbytes if wanted else 0)
             text = h5py.check_string_dtype(item.dtype)
-            found[name.replace("/", ".")] = (item.asstr() if text else item)[()] if wanted else None
+            value = (item.asstr() if text else item)[()] if wanted else None
+            if value is not None and "MATLAB_class" in item.attrs:
+                value = value.T  # MATLAB stores its axes in reverse
+            found[name.replace("/", ".")] = value
 
     with h5py.File(path, "r") as file:
         file.visititems(visit)
@@ -73,18 +76,26 @@ def _is_narrow(shape: tuple[int, ...]) -> bool:
 
 def _is_senses(name: str, shape: tuple[int, ...]) -> bool:
     """A vector or an image for each row, which may be wider than other arrays."""
-    return name.lower().startswith("sense") and MOST_COLUMNS < math.prod(shape[1:]) <= MOST_SENSES
+    return name.lower().startswith("sense") and sum(side > 1 for side in shape) > 1
+
+
+def _sense_columns(path: Path, name: str, value: Array, lengths: Collection[int]) -> dict[str, Array]:
+    """The rows are along the first axis or the last, whichever is as long as other arrays."""
+    axes = [axis for axis in (0, -1) if value.shape[axis] in lengths]
+    if not axes:
+        raise InputError(
+            f"{path}: {name} has the shape {value.shape}, and so no row for each of the other arrays'"
+        )
+    rows = np.moveaxis(value, max(axes, key=lambda axis: value.shape[axis]), 0)
+    if rows[0].size > MOST_SENSES:
+        raise InputError(
+            f"{path}: {name} has {rows[0].size:,} senses in a row, and the limit is {MOST_SENSES:,}"
+        )
+    return {f"{name}_{at}": column for at, column in enumerate(rows.reshape(len(rows), -1).T, 1)}
 
 
 def _columns(name: str, value: Any) -> dict[str, Array]:
     """A pair of columns is `name_x` and `name_y`, and more are numbered. The longer side is the rows."""
-    if (
-        isinstance(value, np.ndarray)
-        and value.size
-        and not _is_narrow(value.shape)
-        and _is_senses(name, value.shape)
-    ):
-        return {f"{name}_{at}": column for at, column in enumerate(value.reshape(len(value), -1).T, 1)}
     if not isinstance(value, np.ndarray) or not _is_narrow(value.shape):
         return {}
     array = value.squeeze()
@@ -106,10 +117,22 @@ def read_columns(path: Path, kind: str) -> list[dict[str, Array]]:
         arrays = dict(_fields("", _contents(path, kind)))
         leaves = Counter(name.rpartition(".")[2] for name in arrays)
         groups: dict[int, dict[str, Array]] = {}
+        senses = {}
         for name, value in arrays.items():
             leaf = name.rpartition(".")[2]
-            for title, column in _columns(leaf if leaves[leaf] == 1 else name, value).items():
+            name = leaf if leaves[leaf] == 1 else name
+            if (
+                isinstance(value, np.ndarray)
+                and value.size
+                and _is_senses(name, value.shape)
+                and not _is_narrow(value.shape)
+            ):
+                senses[name] = value
+            for title, column in _columns(name, value).items():
                 groups.setdefault(len(column), {})[title] = column
+        for name, value in senses.items() if groups else ():
+            for title, column in _sense_columns(path, name, value, groups).items():
+                groups[len(column)][title] = column
     if not groups:
         raise InputError(
             f"{path} holds no array of numbers or text with 1 to {MOST_COLUMNS} columns (it has "

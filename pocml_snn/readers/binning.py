@@ -8,21 +8,17 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.readers import limits
-from pocml_snn.readers.arena import (
-    LARGEST_COORDINATE,
-    check_arena,
-    check_one_animal,
-    find_arena,
-    placeholders,
-    size_of,
-)
+from pocml_snn.readers.arena import LARGEST_COORDINATE, check_arena, find_arena, size_of
+from pocml_snn.readers.glitches import FROZEN_FRAMES, teleports
 from pocml_snn.readers.notes import warn
+from pocml_snn.readers.screening import usable_frames, without_glitches
 from pocml_snn.worlds.lattice import GRID_MOVES, lattice
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
 Extent = tuple[float, float, float, float]
 MARGIN = 0.1  # of a bin's width: how far past its edge the animal must go to have left it
+LEFT_OUT = ("lost_frames", "low_likelihood", "frozen_frames", "leaps", "outside_arena")
 ACTION_OF_STEP = {(right, -down): action for action, (down, right) in enumerate(GRID_MOVES.values())}
 
 
@@ -58,7 +54,7 @@ class Track:
 
     def describe(self) -> str:
         """Return the arena's size, the frames kept and the report, as one line."""
-        dropped = sum(self.report.get(name, 0) for name in ("lost_frames", "low_likelihood", "outside_arena"))
+        dropped = sum(self.report.get(name, 0) for name in LEFT_OUT)
         counts = (f"{name.replace('_', ' ')} {count:,}" for name, count in self.report.items())
         arena = size_of(np.reshape(self.extent, (2, 2)), self.unit)
         return f"arena {arena}; frames kept {self.report.get('frames', 0) - dropped:,}; {', '.join(counts)}"
@@ -101,7 +97,9 @@ def _missing_frames(times: Array) -> int:
     return int(missing[missing > 0].sum())
 
 
-def _follow(scaled: Array, shape: tuple[int, int], unbroken: Array) -> tuple[Array, dict[str, int]]:
+def _follow(
+    scaled: Array, shape: tuple[int, int], unbroken: Array, leapt: Array
+) -> tuple[Array, dict[str, int]]:
     """Return a (frame, x bin, y bin, action) per visit, each decided from that frame and earlier ones."""
     raw = np.minimum(scaled.astype(int), np.array(shape) - 1)
     here = before = raw[0].tolist()
@@ -117,9 +115,9 @@ def _follow(scaled: Array, shape: tuple[int, int], unbroken: Array) -> tuple[Arr
         before, beyond = now, (abs(x - here[0] - 0.5) - 0.5, abs(y - here[1] - 0.5) - 0.5)
         target = [now[axis] if beyond[axis] > MARGIN else here[axis] for axis in (0, 1)]
         step = (target[0] - here[0], target[1] - here[1])
-        if step in ACTION_OF_STEP:
+        if step in ACTION_OF_STEP and not leapt[frame]:
             visits.append((frame, *target, ACTION_OF_STEP[step]))
-        elif abs(step[0]) == abs(step[1]) == 1 and unbroken[frame] and max(beyond) < 0.5:
+        elif abs(step[0]) == abs(step[1]) == 1 and unbroken[frame] and not leapt[frame] and max(beyond) < 0.5:
             # Two edges in one frame, close to their corner: the one left further behind came first.
             first = (step[0], 0) if beyond[0] >= beyond[1] else (0, step[1])
             visits.append((frame, here[0] + first[0], here[1] + first[1], ACTION_OF_STEP[first]))
@@ -131,19 +129,6 @@ def _follow(scaled: Array, shape: tuple[int, int], unbroken: Array) -> tuple[Arr
             counts["jumps"] += 1
         here = target
     return np.array(visits), counts
-
-
-def usable_frames(times: Array, points: Array, doubtful: Array | None, source: object) -> tuple[Array, Array]:
-    """Return which frames hold a position, and which others would but for being `doubtful`."""
-    usable = np.isfinite(times) & (np.abs(points) < LARGEST_COORDINATE).all(axis=1)
-    doubtful = usable & (False if doubtful is None else doubtful)
-    usable &= ~doubtful
-    usable[usable] = ~placeholders(points[usable])
-    if not usable.any():
-        hint = "; lower the cut with --likelihood" if doubtful.any() else ""
-        raise InputError(f"{source} has no frame with a usable position{hint}")
-    check_one_animal(source, times[usable], points[usable])
-    return usable, doubtful
 
 
 def bin_positions(
@@ -158,23 +143,22 @@ def bin_positions(
 ) -> Track:
     """Bin checked times and points. Frames marked `doubtful` are left out, and counted apart."""
     shape = _checked_bins(bins)
-    usable, doubtful = usable_frames(times, points, doubtful, source)
-    report = {
-        "frames": len(times),
-        "lost_frames": int((~usable & ~doubtful).sum()),
-        "missing_frames": max(_missing_frames(times[np.isfinite(times)]) - int(np.isnan(times).sum()), 0),
-        "low_likelihood": int(doubtful.sum()),
-    }
+    screened = without_glitches(usable_frames(times, points, doubtful, source), points, FROZEN_FRAMES)
+    times, usable = screened.times, screened.rows
+    missing = max(_missing_frames(times[np.isfinite(times)]) - int(np.isnan(times).sum()), 0)
+    report = {"frames": len(times), "missing_frames": missing, **screened.left_out}
     box = find_arena(points[usable]) if extent is None else checked_extent(extent)
     width = np.diff(box).ravel() / shape
     slack = 0 if extent is None else width / 2  # a head may lean over the wall
-    frames = np.flatnonzero(usable & ((points >= box[:, 0] - slack) & (points <= box[:, 1] + slack)).all(1))
-    report["outside_arena"] = int(usable.sum()) - len(frames)
+    inside = (points[usable] >= box[:, 0] - slack) & (points[usable] <= box[:, 1] + slack)
+    frames = usable[inside.all(axis=1)]
+    report["outside_arena"] = len(usable) - len(frames)
     if not len(frames):
         raise InputError(f"{source} has no position inside the extent {box.ravel().tolist()}")
     scaled = np.clip((points[frames] - box[:, 0]) / np.where(width > 0, width, 1), 0, shape)
+    unbroken, leapt = np.diff(frames, prepend=-1) == 1, teleports(times[frames], points[frames])
     # Rounded, so that a point on an edge falls in the same bin in any unit.
-    visits, counts = _follow(scaled.round(9), shape, np.diff(frames, prepend=-1) == 1)
+    visits, counts = _follow(scaled.round(9), shape, unbroken, leapt)
     entered, columns, rows, actions = frames[visits[:, 0]], visits[:, 1], visits[:, 2], visits[:, 3]
     numbers, states = np.unique((shape[1] - 1 - rows) * shape[0] + columns, return_inverse=True)
     cells = [divmod(number, shape[0]) for number in numbers.tolist()]
@@ -193,8 +177,8 @@ def bin_positions(
         warn(f"{source}: most frames are left out as unlikely; to keep more, lower the cut with --likelihood")
     if counts["jumps"] > walk.transitions / 4:
         warn(
-            f"{source}: {counts['jumps']:,} jumps past a neighbour, against {walk.transitions:,} moves; "
-            "use fewer bins, or check the tracking"
+            f"{source}: {counts['jumps']:,} jumps past a neighbour each start an episode, against "
+            f"{walk.transitions:,} moves; fewer bins give longer episodes"
         )
     (x_min, x_max), (y_min, y_max) = box.tolist()
     return Track(

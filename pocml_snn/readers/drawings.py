@@ -2,19 +2,21 @@
 
 import re
 import unicodedata
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from pocml_snn._support.errors import InputError
 from pocml_snn.readers import limits
-from pocml_snn.readers.notes import listed, warn
+from pocml_snn.readers.notes import listed
 from pocml_snn.readers.table import INVISIBLE, tidy
 from pocml_snn.worlds.lattice import Cell, lattice
 from pocml_snn.worlds.world import World
 
 WALLS = frozenset("#+-|■") | frozenset(map(chr, range(0x2500, 0x25A0)))  # with box lines and blocks
 NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?(e[+-]?\d+)?|nan)", re.IGNORECASE)
+COMMENT = re.compile(r"[#%]+ [^#]*\w\w[^#]*")
 BLANK = "."  # what is seen in a cell drawn as a space
 
 
@@ -34,8 +36,39 @@ def refuse_numbers(path: Path, lines: list[str]) -> None:
             f"{path} is a table of numbers ({listed(values)}), which could be a grid, a matrix or a list of edges. "
             "If it is a grid, which number is a wall? Draw walls as #, with one character to a cell (a border of "
             "# if there are none). If not, give a table with the header state, action, next_state, "
-            "or name a list of edges .edgelist"
+            "or name a list of edges .edgelist, or one of neighbours .adjlist"
         )
+
+
+def refuse_lists(path: Path, lines: list[str]) -> None:
+    """Refuse rows of names and numbers with spaces between, unless each is a character that is seen once."""
+    rows = [row for line in lines if not COMMENT.fullmatch(tidy(line)) and (row := tidy(line).split())]
+    words = [word for row in rows for word in row]
+    if len(words) == len(rows) or not all(
+        word.isidentifier() or word.isalnum() or NUMBER.fullmatch(word) for word in words
+    ):
+        return
+    commented = any(COMMENT.fullmatch(tidy(line)) for line in lines)
+    if commented or len(set(words)) < len("".join(words)):
+        raise InputError(
+            f"{path} could be a drawing with no walls, or a list of edges or of neighbours. Give a drawing a border "
+            "of #; name a list of edges .edgelist, or one of neighbours .adjlist; or give a table of moves "
+            "the header state, action, next_state"
+        )
+
+
+def _likely_wall(lines: list[str]) -> str | None:
+    """Return a character that may stand for a wall, in a drawing that has none of the known ones."""
+    counts = Counter("".join("".join(lines).split()))
+    if len(counts) < 2 or len(lines) < 2:
+        return None
+    suspects = [
+        char for char in counts if (char in "Xx" and BLANK in counts) or (char in "XxW" and counts[char] > 1)
+    ]
+    suspects += [char for char in counts if not char.isalnum() and char != BLANK]
+    if len(counts) == 2 and counts.total() > 4:  # a floor and one thing more
+        suspects.append(min(counts, key=lambda char: (char == BLANK, counts[char])))
+    return next(iter(suspects), None)
 
 
 def _check_walls(path: Path, lines: list[str]) -> None:
@@ -43,8 +76,9 @@ def _check_walls(path: Path, lines: list[str]) -> None:
     if (posts := re.fullmatch(r"([^-\s])(?:(?:--+\1)+|(?:-\1){2,})", lines[0])) and posts[1] not in WALLS:
         raise InputError(f"{path}: the posts between walls must be +, not {posts[1]!r}")
     if any(re.search(r"\+--+\+--+\+", line) for line in lines):
-        warn(
-            f"{path}: each character is a cell, so a room that is drawn three characters wide is three states"
+        raise InputError(
+            f"{path} has rooms several characters wide, but each character is a cell. "
+            "Draw a room as one character, as in +-+-+, or draw the walls as #"
         )
     if not WALLS.isdisjoint("".join(lines)):
         return
@@ -55,6 +89,11 @@ def _check_walls(path: Path, lines: list[str]) -> None:
         raise InputError(
             f"{path} holds words, and no walls. A drawn maze has one character to a cell, and an edge table "
             "needs a header with state, action and next_state"
+        )
+    if wall := _likely_wall(lines):
+        raise InputError(
+            f"{path} has no walls, and {wall!r} could be one. Draw walls as #; "
+            f"or, if {wall!r} is seen in an open cell, add a border of #"
         )
 
 
@@ -110,11 +149,6 @@ def read_maze(path: Path, text: list[str]) -> World:
         raise InputError(
             f"{path}, row {list(numbered)[row]}: {cells[row, column]!r} in column "
             f"{indent + column * stride + 1} is cut off from the rest of the maze; join or remove it"
-        )
-    drawn = "".join(lines)
-    if WALLS.isdisjoint(drawn) and (stride == 2 or not drawn.isalpha()):
-        warn(
-            f"{path} was read as a drawing of {len(regions[0]):,} cells, with no walls; a wall is drawn as #"
         )
     places = np.array(regions[0]) - np.min(regions[0], axis=0)
     return lattice(

@@ -11,6 +11,8 @@ from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.readers.notes import listed
 from pocml_snn.readers.table import header_key, tidy
 
+USUAL_CUT = 0.6  # of the likelihood
+
 
 @dataclass(frozen=True, eq=False)
 class Frames:
@@ -55,7 +57,8 @@ def chosen_rows(path: Path, names: Sequence[str], times: Array, wanted: str | No
     chosen = set(_matches(known, wanted.partition("/")[2] or None))
     rows = np.flatnonzero([owner in chosen for owner in names])
     rows = rows[np.argsort(times[rows], kind="stable")]
-    for at in np.flatnonzero(np.diff(times[rows]) == 0)[:1]:
+    shared = np.flatnonzero(np.diff(times[rows]) == 0)
+    for at in (at for at in shared if names[rows[at]] != names[rows[at + 1]]):
         raise InputError(
             f"{path}: {names[rows[at]]} and {names[rows[at + 1]]} are both seen at time {times[rows[at]]:g}, "
             "so they are not one animal; choose one with --body-part"

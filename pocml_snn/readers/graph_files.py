@@ -7,7 +7,7 @@ from typing import Any
 
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.readers.graphs import world_from_graph
-from pocml_snn.readers.notes import listed, reading, warn
+from pocml_snn.readers.notes import listed, reading, shown, warn
 from pocml_snn.readers.table import header_key, tidy
 from pocml_snn.worlds.world import World
 
@@ -19,20 +19,34 @@ EDGE = re.compile(
 BOTH_WAYS = "each leads both ways (for one-way moves, give a table with state, action and next_state)"
 
 
-def lists_both_ways(edges: Collection[tuple[str, str]]) -> bool:
-    """A list that gives some pair in both orders means the order of each."""
+def lists_both_ways(path: Path, edges: Collection[tuple[str, str]]) -> bool:
+    """A list that gives some pair in both orders means the order of each, unless that makes a trap of it."""
+    import networkx  # late, since it is slow to import
+
     pairs = set(edges)
-    return any(state != target and (target, state) in pairs for state, target in pairs)
+    twice = sorted(pair for pair in pairs if pair[0] != pair[1] and pair[::-1] in pairs)
+    graph = networkx.DiGraph(list(pairs))
+    if twice and networkx.number_strongly_connected_components(
+        graph
+    ) > networkx.number_weakly_connected_components(graph):
+        raise InputError(
+            f"{path} lists {' and '.join(map(shown, twice[0]))} in both orders, and other pairs in one. If every edge "
+            "leads both ways, list each once; if each leads one way, add the header state, next_state"
+        )
+    return bool(twice)
 
 
 def markup_graph(path: Path, text: str) -> Any:
-    """Return the graph of a GraphML or GML file, or `None` if it is neither."""
+    """Return the graph of a GraphML, GML or .adjlist file, or `None` if it is none of them."""
     import networkx  # late, since it is slow to import
 
     suffix, start = path.suffix.lower(), text[:4096]
     if suffix == ".graphml" or "<graphml" in start:
         with reading(path, "GraphML"):
             return networkx.parse_graphml(text.lstrip())
+    if suffix == ".adjlist":
+        with reading(path, "an adjacency list"):
+            return networkx.parse_adjlist(filter(str.strip, text.split("\n")))
     if suffix != ".gml" and not re.search(r"^graph\s*\[", start, re.MULTILINE):
         return None
     with reading(path, "GML"):
@@ -103,7 +117,7 @@ def world_of_graph_file(
     with reading(path, "a graph with one value to an attribute", hush=False):
         names = _attribute_names(path, graph, columns)
         named = any(names["action"] in data for *_, data in graph.edges(data=True))
-        directed = not is_list or named or lists_both_ways(list(graph.edges()))
+        directed = not is_list or named or lists_both_ways(path, list(graph.edges()))
         for _, data in graph.nodes(data=True):
             if isinstance(data.get("pos"), str):  # GraphML cannot hold a pair, so writers spell it out
                 del data["pos"]

@@ -1,6 +1,6 @@
 """Worlds from lists of moves, transition tables and NetworkX graphs."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence, Sized
 from numbers import Real
 from typing import Any
 
@@ -89,6 +89,14 @@ def world_from_table(
         seen = _observations_of(list(names_of), observations)
         moves = [(str(s), str(a), names_of[to]) for s, row in transitions.items() for a, to in row.items()]
         return world_of_moves("the transition table", moves, seen)
+    rows = transitions if isinstance(transitions, Sequence) else ()
+    widths = [len(row) for row in rows if isinstance(row, Sized)]
+    if len(set(widths)) > 1:
+        raise InputError(
+            f"the transition table's rows have from {min(widths)} to {max(widths)} entries, but each needs one for "
+            "every action. Put -1 where an action is not on offer, or give lists of neighbours to "
+            "world_from_graph, as a NetworkX graph"
+        )
     try:
         table = np.array(np.ma.filled(transitions, NONE))
         states, width = table.shape

@@ -8,6 +8,7 @@ import numpy as np
 from pocml_snn._support.errors import InputError, import_extra
 from pocml_snn.readers import limits
 from pocml_snn.readers.arena import placeholders
+from pocml_snn.readers.clocks import NWB_CLOCK
 from pocml_snn.readers.frames import Frames, choose
 from pocml_snn.readers.notes import reading
 
@@ -53,4 +54,4 @@ def read_nwb(path: Path, wanted: str | None) -> Frames:
         if values is not None and values.shape != (len(points),):
             raise InputError(f"{path} has {len(points):,} positions, but {values.size:,} {kind}")
     in_pixels = unit.startswith(("px", "pix"))
-    return Frames(times, points, likelihoods, unit, f"the series {name}", in_pixels, clock="seconds")
+    return Frames(times, points, likelihoods, unit, f"the series {name}", in_pixels, clock=NWB_CLOCK)

@@ -43,7 +43,9 @@ def read_sleap(path: Path, wanted: str | None, *, analysis: bool) -> Frames:
 
 
 def _point(instance: Any, node: int) -> Any:
-    return instance.numpy(scores=True)[node] if hasattr(instance, "score") else (*instance.numpy()[node], 1.0)
+    return (
+        instance.numpy(scores=True)[node] if hasattr(instance, "score") else (*instance.numpy()[node], np.nan)
+    )
 
 
 def _column_names(pickled: bytes) -> Iterator[tuple[str, ...]]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,17 +53,27 @@ class Table:
             if label.startswith("'") and spreadsheet_text(label[1:]) == label:
                 labels[cell] = label[1:]
         if role == "action":
-            self.warn_of_twins(role, labels.values())
+            self.check_twins(role, labels.values())
         return [labels[cell] for cell in cells]
 
-    def warn_of_twins(self, kind: str, labels: Iterable[str]) -> None:
-        """Name two labels that differ only as one label typed twice does: Go and go, or 1 and 1.0."""
+    def check_twins(self, kind: str, labels: Iterable[str], loose: Container[str] = ()) -> None:
+        """Name two labels that differ only as one label typed twice does: Go and go, or 1 and 1.0.
+
+        They are refused if one is among the `loose` ends that such a slip would leave.
+        """
         spellings: dict[str, str] = {}
+        twins = []
         for label in dict.fromkeys(labels):
             plain = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", label).casefold())
             if (twin := spellings.setdefault(plain, label)) and twin != label:
-                warn(f"{self.path}: {shown(twin)} and {shown(label)} are read as two different {kind}s")
-                return
+                twins.append(f"{self.path}: {shown(twin)} and {shown(label)}")
+                if twin in loose or label in loose:
+                    raise InputError(
+                        f"{twins[-1]} may be one {kind}, since one has no way in or no way out; "
+                        "spell them alike, or further apart"
+                    )
+        if twins:
+            warn(f"{twins[0]} are read as two different {kind}s")
 
 
 @dataclass(frozen=True)
@@ -145,7 +155,10 @@ def find_header(path: Path, sheets: list[Sheet], layout: Layout, columns: Mappin
     if not best[0]:
         raise _missing_header(path, layout, columns, cells)
     if others := [other.name for rank, other, *_ in candidates if rank[0] and other.name != sheet.name]:
-        warn(f"{path}: read the sheet {sheet.name!r}, and not {others[0]!r}, which also holds {layout.kind}")
+        raise InputError(
+            f"{path} holds {layout.kind} in both {shown(sheet.name)} and {shown(others[0])}; "
+            "hide the other sheets, or save the one to read as a file of its own"
+        )
     for role, places in found.items():
         if len(places) > 1:
             both = " and ".join(f"{at + 1} ({shown(cells[at])})" for at in places[:2])

@@ -11,7 +11,7 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.readers.binning import first_step_back
 from pocml_snn.readers.deeplabcut import deeplabcut_header
-from pocml_snn.readers.frames import Frames, choose, chosen_rows
+from pocml_snn.readers.frames import USUAL_CUT, Frames, choose, chosen_rows
 from pocml_snn.readers.notes import shown, warn
 from pocml_snn.readers.numbers import clock_seconds, is_clock, numbers
 from pocml_snn.readers.sheets import Sheet, open_sheets
@@ -166,10 +166,23 @@ def _owners(table: Table, part: str) -> list[str] | None:
     return [names[key] for key in zip(*columns, strict=True)]
 
 
+def _check_scores(table: Table) -> None:
+    """A column such as `score` may also count rewards, so its values must look like a tracker's."""
+    scores = numbers(table, "likelihood")
+    scores = scores[np.isfinite(scores)]
+    if ((scores <= 0).any() and (scores == scores.round()).all()) or np.mean(
+        np.r_[scores, 1] < USUAL_CUT
+    ) > 0.5:
+        raise InputError(
+            f"{table.path}: {shown(table.names['likelihood'])} may be the likelihood of each point, or something "
+            f"else. Give --likelihood {USUAL_CUT} to leave out the frames below that, or --likelihood 0 to ignore it"
+        )
+
+
 def read_table_frames(
-    path: Path, columns: Mapping[str, str], wanted: str | None, encoding: str | None, scored: bool
+    path: Path, columns: Mapping[str, str], wanted: str | None, encoding: str | None, cut: float | None
 ) -> Frames:
-    """Without `scored`, a column that only might be the likelihood is left unread."""
+    """With a `cut` of 0, a column that only might be the likelihood is left unread."""
     with open_sheets(path, encoding) as sheets:
         deeplabcut = deeplabcut_header(path, wanted, sheets)
         if deeplabcut and columns:
@@ -194,12 +207,10 @@ def read_table_frames(
     if part and wanted is None and not deeplabcut:
         warn(f"{path}: took {shown(table.names['x'])} and {shown(table.names['y'])} for the position")
     if header_key(table.names.get("likelihood", "")) in SCORES[1:] and "likelihood" not in columns:
-        if not scored:
+        if cut == 0:
             del table.cells["likelihood"], table.names["likelihood"]
-        elif header_key(table.names["likelihood"]) != "confidence":
-            warn(
-                f"{path}: took {shown(table.names['likelihood'])} for the likelihood; --likelihood 0 ignores it"
-            )
+        elif cut is None:
+            _check_scores(table)
     likelihoods = numbers(table, "likelihood")[rows] if "likelihood" in table.cells else None
     used = [table.names[role] for role in ("time", "x", "y", "likelihood") if role in table.names]
     origin = "DeepLabCut's table" if deeplabcut else f"the columns {', '.join(map(shown, used))}"

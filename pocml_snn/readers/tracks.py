@@ -13,15 +13,13 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, import_extra
 from pocml_snn._support.files import PathLike
 from pocml_snn.readers.binning import Extent, Track, bin_positions, check_grid, first_step_back
-from pocml_snn.readers.frames import Frames
-from pocml_snn.readers.notes import listed, reading, warn
+from pocml_snn.readers.frames import USUAL_CUT, Frames
+from pocml_snn.readers.notes import listed, reading
 from pocml_snn.readers.nwb import read_nwb
 from pocml_snn.readers.poses import read_deeplabcut, read_sleap
 from pocml_snn.readers.table import checked_columns
 from pocml_snn.readers.text import format_of
 from pocml_snn.readers.track_tables import read_table_frames
-
-USUAL_CUT = 0.6
 
 
 def _hdf5_reader(path: Path) -> Callable[[str | None], Frames] | None:
@@ -42,11 +40,11 @@ def _hdf5_reader(path: Path) -> Callable[[str | None], Frames] | None:
 
 
 def _frames(
-    path: Path, columns: Mapping[str, str], body_part: str | None, encoding: str | None, scored: bool
+    path: Path, columns: Mapping[str, str], body_part: str | None, encoding: str | None, cut: float | None
 ) -> Frames:
     reader = _hdf5_reader(path) if format_of(path) == "hdf5" else None
     if reader is None:
-        return read_table_frames(path, columns, body_part, encoding, scored)
+        return read_table_frames(path, columns, body_part, encoding, cut)
     if columns:
         raise InputError(f"{path} has no columns to name; choose what to follow with --body-part")
     frames = reader(body_part)
@@ -62,8 +60,24 @@ def _doubtful(path: Path, likelihoods: Array | None, cut: float | None) -> Array
         return None
     # Real scores pass 1, but not by this much.
     if cut is None and (highest := np.nanmax(likelihoods)) > 10:
-        warn(f"{path}: likelihoods reach {highest:g}, and the cut is {USUAL_CUT}; set it with --likelihood")
-    return np.nan_to_num(likelihoods, nan=0) < (USUAL_CUT if cut is None else cut)
+        raise InputError(
+            f"{path}: likelihoods reach {highest:g}, so the usual cut of {USUAL_CUT} does not fit; "
+            "give one with --likelihood, or 0 to keep every frame"
+        )
+    return likelihoods < (USUAL_CUT if cut is None else cut)  # a point that a person placed has no score
+
+
+def _corrected(frames: Frames) -> Frames:
+    """Where a frame has a predicted point and one with no score, keep the latter, which a person placed."""
+    if frames.likelihoods is None:
+        return frames
+    scored = ~np.isnan(frames.likelihoods)
+    placed = ~scored & np.isfinite(frames.points).all(axis=1)
+    _, frame, counts = np.unique(frames.times, return_inverse=True, return_counts=True, equal_nan=False)
+    kept = placed | ~((counts == 2) & (np.bincount(frame, placed) == 1))[frame]
+    return replace(
+        frames, times=frames.times[kept], points=frames.points[kept], likelihoods=frames.likelihoods[kept]
+    )
 
 
 def read_frames(
@@ -73,7 +87,7 @@ def read_frames(
     if likelihood is not None and not (isinstance(likelihood, Real) and 0 <= likelihood < math.inf):
         raise InputError(f"likelihood must be a number, 0 or more, not {likelihood!r}")
     wanted = None if body_part is None else str(body_part)
-    frames = _frames(path, checked_columns(columns), wanted, encoding, likelihood != 0)
+    frames = _corrected(_frames(path, checked_columns(columns), wanted, encoding, likelihood))
     return frames, _doubtful(path, frames.likelihoods, likelihood)
 
 

@@ -12,9 +12,10 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike, write_csv
 from pocml_snn.readers.arena import LARGEST_COORDINATE, placeholders
-from pocml_snn.readers.clocks import GAP_SECONDS, after_gaps, in_seconds
+from pocml_snn.readers.clocks import GAP_SECONDS, after_gaps, in_seconds, spread_ticks
 from pocml_snn.readers.notes import shown, warn
 from pocml_snn.readers.numbers import numbers
+from pocml_snn.readers.screening import screened_trajectory
 from pocml_snn.readers.sheets import Sheet
 from pocml_snn.readers.table import (
     Header,
@@ -55,6 +56,10 @@ def _header(path: Path, columns: Mapping[str, str], sheets: list[Sheet]) -> Head
             and senses.setdefault(name, at) != at
         ):
             raise InputError(f"{path}: columns {senses[name] + 1} and {at + 1} are both named {shown(name)}")
+    others = (sheet for sheet in sheets if sheet.delimiter is None and sheet is not header.sheet)
+    for name in (name for sheet in others for row, names in sheet.top if row == 0 for name in names):
+        if header_key(name).startswith("sense"):  # among arrays, whose names are row 0
+            raise InputError(f"{path}: {name} is not as long as the times; give it a value, or NaN, for each")
     if len(senses) > MOST_SENSES:
         raise InputError(f"{path} has {len(senses):,} senses, and the limit is {MOST_SENSES:,}")
     if len(alone := header.places.keys() & {"x", "y"}) == 1:
@@ -142,17 +147,21 @@ def read_trajectory(
     """Read a table of `time`, `vx`, `vy`, columns whose names begin with `sense`, and perhaps `episode`, `x` and `y`.
 
     `columns` maps those roles to other names. `frame_rate` converts times that count frames. An empty sense was
-    not sensed. A gap in time, or a long loss of the velocity, starts a new episode, with a warning.
+    not sensed. A gap in time, a teleport, or a long loss of the velocity starts a new episode, with a warning.
     """
     path = Path(path)
     whole = read_table(path, partial(_header, path, checked_columns(columns)), encoding)
     table = without_units_row(whole, ("vx", "vy"), SPEEDS)
     ticks, starts = times_of(table), _episode_starts(table)
     _check_clock(table, ticks, starts)
-    times = in_seconds(path, ticks, clock_name(whole, table), frame_rate)
-    velocities, known = _held(table, times, _finite(table, ["vx", "vy"]), starts)
     labels = [role for role in table.cells if role.startswith("sense")]
-    senses, positions = _finite(table, labels), _positions(table)
+    velocities, senses, positions = _finite(table, ["vx", "vy"]), _finite(table, labels), _positions(table)
+    samples = np.column_stack([velocities, senses])
+    for episode in np.split(np.arange(len(ticks)), np.flatnonzero(starts)[1:]):
+        ticks[episode] = spread_ticks(ticks[episode], samples[episode])
+    reckoned = np.cumsum(np.where(starts[:, None], 0, np.nan_to_num(velocities)), axis=0)
+    times = in_seconds(path, ticks, clock_name(whole, table), frame_rate, reckoned)
+    velocities, known = _held(table, times, velocities, starts)
 
     repeated = ~starts & (np.diff(times, prepend=np.nan) == 0)
     if repeated.any():
@@ -164,9 +173,10 @@ def read_trajectory(
     after_loss = np.diff(np.cumsum(~known)[rows], prepend=0) > 0
     starts = after_gaps(path, times[rows], starts[rows] | after_loss)
     positions = None if positions is None else positions[rows]
-    return Trajectory(
+    read = Trajectory(
         times[rows], velocities[rows], senses[rows], starts, positions, tuple(labels), _unit(table)
     )
+    return screened_trajectory(path, read)
 
 
 def write_trajectory(trajectory: Trajectory, path: PathLike, *, overwrite: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Walk files, and bare sequences of nodes in a known world."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,8 +13,9 @@ from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn.readers import limits
+from pocml_snn.readers.action_rows import CLOSERS, OPENERS, Actions, as_led_to
 from pocml_snn.readers.notes import shown, warn
-from pocml_snn.readers.numbers import MISSING, NOT_AVAILABLE
+from pocml_snn.readers.numbers import NOT_AVAILABLE
 from pocml_snn.readers.sense_columns import sense_names, senses_of, walk_header
 from pocml_snn.readers.sheets import open_sheets
 from pocml_snn.readers.table import (
@@ -66,35 +68,48 @@ def _without_marks(table: Table) -> Table:
         return table
     cells, mark = dict(table.cells), tidy(table.cells["action"][0])
     if mark in NOT_AVAILABLE:
-        if "episode" not in cells:
-            cells["action"] = ["" if tidy(cell) == mark else cell for cell in cells["action"]]
-            if later := cells["action"].count("") - table.cells["action"].count("") - 1:
-                warn(
-                    f"{table.path}: the action {mark!r}, on the first row and {later:,} more, was read as the "
-                    "start of an episode; if it is a move, add an episode column"
+        for role in cells.keys() & {"action", "state", "observation"}:
+            cells[role] = ["" if tidy(cell) == mark else cell for cell in cells[role]]
+        if "observation" in cells and not any(cells.get("state", "none")):
+            del cells["state"]
+        for role in sorted(cells.keys() & {"state", "observation"}):
+            if mark in (labels := list(map(tidy, table.cells[role]))):
+                raise table.error(
+                    labels.index(mark),
+                    f"the {role} is {mark!r}, which is this file's mark for a missing action. Fill it in; "
+                    "or, if it is a label, leave the cells with no action empty",
                 )
-        for role in ("state", "observation"):
-            labels = list(map(tidy, cells.get(role, ())))
-            if role == "state" and set(labels) == {mark} and "observation" in cells:
-                del cells[role]
-            elif mark in labels:
-                warn(
-                    f"{table.path}: the {role} {mark!r}, on {labels.count(mark):,} rows, was read as a label"
-                )
+    elif mark and mark.lower() in OPENERS | CLOSERS and "episode" not in cells:
+        later = list(map(tidy, cells["action"][1:]))
+        if mark in later:
+            raise table.error(
+                later.index(mark) + 1,
+                f"{mark!r} may be a move, or may part two episodes. Add an episode column, "
+                "or leave the cells with no action empty",
+            )
     return replace(table, cells=cells)
 
 
 def _warn_of_marks(table: Table, actions: list[str], starts: Array) -> None:
-    moves = Counter(action for action, start in zip(actions, starts.tolist(), strict=True) if not start)
-    opener = (
-        actions[0].lower() in {*MISSING, "start", "reset", "begin", "init"} and "episode" not in table.cells
-    )
-    for action, count in moves.items():
-        if action in NOT_AVAILABLE or (opener and action == actions[0]):
-            warn(
-                f"{table.path}: {action!r}, on {count:,} rows, was read as an action; "
-                "if it is no move, start a new episode there, with an empty action"
-            )
+    moves = [action for action, start in zip(actions, starts.tolist(), strict=True) if not start]
+    for mark in sorted(NOT_AVAILABLE.intersection(moves)):
+        warn(
+            f"{table.path}: {mark!r}, on {moves.count(mark):,} rows, was read as an action; no move is an empty cell"
+        )
+
+
+def _check_numbered(table: Table, episodes: list[str]) -> None:
+    """Among numbered episodes, a lone cell such as NaN or #REF! would cut one in two."""
+    counts = Counter(filter(None, episodes))
+    odd = [name for name in counts if not re.fullmatch(r"-?[0-9.]+", name)]
+    if (
+        len(odd) == 1 < len(counts)
+        and (counts[odd[0]] == 1 or odd[0] in NOT_AVAILABLE)
+        and counts.total() > len(counts)
+    ):
+        raise table.error(
+            episodes.index(odd[0]), f"the episode {shown(odd[0])} is not a number, as the others are"
+        )
 
 
 def _episode_starts(table: Table, actions: list[str] | None) -> Array:
@@ -102,6 +117,7 @@ def _episode_starts(table: Table, actions: list[str] | None) -> Array:
     if "episode" not in table.cells:
         return starts if actions is None else starts | np.array([not action for action in actions])
     episodes = table.labels("episode", allow_empty=True)
+    _check_numbered(table, episodes)
     named = [episode for episode in episodes if episode]
     named_once = len(named) == len(set(named))  # as merged cells are: on each episode's first row only
     current = ""
@@ -214,12 +230,14 @@ def read_walk(
     columns: Mapping[str, str] | None = None,
     world: World | None = None,
     encoding: str | None = None,
+    actions: Actions | None = None,
 ) -> Walk:
     """Read a walk from a table, or a file of named arrays, with a row per visit.
 
     The roles are `episode`, `action`, `observation` and `state`; `columns` maps a role to the name
     of its column where the two differ. With a `world`, a sequence of states is enough: the actions
     and observations follow from it, and the walk takes the world's labels.
+    `actions` says whether a row's action `led-to` it or was `taken-from` it, where the file does not show that.
     With no observation, the columns whose names begin with `sense` are the walk's senses, and `label` scores them.
     `encoding` names that of a text file, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
     """
@@ -230,15 +248,15 @@ def read_walk(
         if world is None or (headless := _headless_nodes(path, world, encoding)) is None:
             raise
         table = headless
-    table = _without_marks(table)
-    actions = table.labels("action", allow_empty=True) if "action" in table.cells else None
-    starts = _episode_starts(table, actions)
-    if actions:
-        _warn_of_marks(table, actions, starts)
+    table = _without_marks(as_led_to(table, actions, world))
+    moves = table.labels("action", allow_empty=True) if "action" in table.cells else None
+    starts = _episode_starts(table, moves)
+    if moves:
+        _warn_of_marks(table, moves, starts)
     if world is not None and "state" in table.cells:
-        walk = _walk_in_world(table, world, actions, starts)
+        walk = _walk_in_world(table, world, moves, starts)
     else:
-        walk = _walk_as_written(table, actions, starts)
+        walk = _walk_as_written(table, moves, starts)
     if not walk.transitions:
         raise InputError(
             f"{path} holds no moves, so there is nothing to learn from it: "

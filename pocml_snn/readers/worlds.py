@@ -10,7 +10,7 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
-from pocml_snn.readers.drawings import read_maze, refuse_numbers
+from pocml_snn.readers.drawings import read_maze, refuse_lists, refuse_numbers
 from pocml_snn.readers.graph_files import (
     BOTH_WAYS,
     EDGE_LIST_SUFFIXES,
@@ -49,7 +49,7 @@ EDGES = Layout(
     needs=(("state", "next_state"),),
 )
 TABLE_SUFFIXES = (".csv", ".tsv")
-OTHER_GRAPHS = (".adjlist", ".dot", ".gexf", ".gv", ".json", ".mtx", ".net", ".xml", ".yaml", ".yml")
+OTHER_GRAPHS = (".dot", ".gexf", ".gv", ".json", ".mtx", ".net", ".xml", ".yaml", ".yml")
 
 
 def _observations(table: Table, states: list[str], targets: list[str]) -> dict[str, str]:
@@ -93,7 +93,9 @@ def _positions(table: Table, states: list[str], order: list[str]) -> Array | Non
 def _unnamed_moves(table: Table, states: list[str], targets: list[str]) -> list[tuple[int, Move]]:
     """Give each edge an action of its own, and say which ways the edges were taken to lead."""
     edges = {index: pair for index, pair in enumerate(zip(states, targets, strict=True)) if pair[1]}
-    directed = header_key(table.names["next_state"]).startswith("next") or lists_both_ways(edges.values())
+    directed = header_key(table.names["next_state"]).startswith("next")
+    typed = all(header_key(cell) in ("directed", "undirected") for cell in table.cells.get("type", [""]))
+    directed = directed or typed or lists_both_ways(table.path, edges.values())
     kinds = [header_key(cell) for cell in table.cells.get("type", [""] * len(states))]  # as Gephi writes it
     one_way = {index: {"directed": True, "undirected": False}.get(kinds[index], directed) for index in edges}
     ways = {"each leads one way" if one else BOTH_WAYS for one in one_way.values()}
@@ -133,7 +135,8 @@ def _world_of_edges(table: Table) -> World:
     targets = ["" if target in gaps else target for target in targets]
     moves = _named_moves(table, states, targets, gaps) if named else _unnamed_moves(table, states, targets)
     observations = _observations(table, states, targets)
-    table.warn_of_twins("state", observations)
+    loose = {move[0] for _, move in moves} ^ {move[2] for _, move in moves}
+    table.check_twins("state", observations, loose)
     if not named and (marks := NOT_AVAILABLE.intersection(states)):
         warn(f"{table.path}: {min(marks)!r} was read as the name of a state")
     return world_of_moves(
@@ -165,9 +168,22 @@ def _world_in(path: Path, names: Mapping[str, str], encoding: str | None) -> Wor
                 refuse_numbers(path, lines)
                 if suffix in TABLE_SUFFIXES:
                     raise
+                refuse_lists(path, lines)
                 return read_maze(path, lines)
         graph = edge_list(path, lines, certain=True)
     return world_of_graph_file(path, graph, names, is_list=True)
+
+
+def in_pieces(world: World, *, lone: bool = True) -> str | None:
+    """Say so if no moves join some states to the rest. With `lone`, a state with no moves counts as a piece."""
+    from scipy.sparse import csgraph, csr_matrix  # late, since it is slow to import
+
+    (states, _, targets), count = world.moves.T, len(world.state_labels)
+    joined = csr_matrix((np.ones(len(states)), (states, targets)), shape=(count, count))
+    counted = np.arange(count) if lone else states
+    _, firsts = np.unique(csgraph.connected_components(joined, directed=False)[1][counted], return_index=True)
+    apart = " and ".join(shown(world.state_labels[state]) for state in counted[firsts[:2]])
+    return f"the world falls into {len(firsts):,} pieces; no moves join {apart}" if len(firsts) > 1 else None
 
 
 def read_world(
@@ -180,13 +196,7 @@ def read_world(
     other names. A drawing has `#` for a wall, and a letter for what is seen in each open cell.
     `encoding` names that of a text file, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
     """
-    from scipy.sparse import csgraph, csr_matrix  # late, since it is slow to import
-
     world = _world_in(Path(path), checked_columns(columns), encoding)
-    (states, _, targets), count = world.moves.T, len(world.state_labels)
-    joined = csr_matrix((np.ones(len(states)), (states, targets)), shape=(count, count))
-    pieces, piece_of = csgraph.connected_components(joined, directed=False)
-    if pieces > 1:
-        apart = (shown(world.state_labels[state]) for state in (0, piece_of.argmax()))
-        warn(f"{path}: the world falls into {pieces:,} pieces; no moves join {' and '.join(apart)}")
+    if fault := in_pieces(world):
+        warn(f"{path}: {fault}")
     return world

@@ -16,6 +16,7 @@ from pocml_snn.worlds.trajectory import THETA_PERIOD, Trajectory
 
 TRAINING_CYCLES, FEWEST_TEST_CYCLES = 3840, 160  # with its test, the default lasts 600 s
 LAG = 8  # cycles: long enough for a tracker's jitter to matter little
+MOST_TURN = 15  # degrees
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,34 +98,39 @@ def _recorded(options: Options) -> Course:
     return Course(train, replace(test, senses=test.senses[:, order], sense_labels=labels))
 
 
-def _check_frame(name: str, cycles: Trajectory) -> None:
-    """Errors mean nothing if the velocities and the true positions differ in unit or in axes."""
+def _mismatch(cycles: Trajectory) -> str | None:
+    """Say how the velocities and the true positions differ in unit or in axes, if they do."""
     if cycles.positions is None:
-        return
+        return None
     episode, reckoned = np.cumsum(cycles.starts), cycles.displacements.cumsum(axis=0)
     true, felt = (values[LAG:] - values[:-LAG] for values in (cycles.positions, reckoned))
     kept = (episode[LAG:] == episode[:-LAG]) & np.isfinite(true).all(axis=1)
     true, felt = true[kept], felt[kept]
     if len(true) < 20 * LAG:
-        return
-    sizes = (true**2).sum(axis=0)
-    for axis in np.flatnonzero(sizes > 0.1 * sizes.sum()):
-        if not 0.7 < (gain := true[:, axis] @ felt[:, axis] / sizes[axis]) < 1.4:
-            letter = "xy"[axis]
-            warn(
-                f"in the {name}, v{letter} is {gain:.3g} times the change in {letter} per second. "
-                "The errors mean something only if the two share a unit and a direction"
-            )
-            return
+        return None
+    # Medians over the longer moves, which neither jitter nor a few leaps can shift.
+    sizes = np.quantile(np.abs(true), 0.75, axis=0)
+    for axis in np.flatnonzero(sizes > sizes.max() / 3):
+        longer = np.abs(true[:, axis]) >= sizes[axis]
+        if not 0.7 < (gain := np.median(felt[longer, axis] / true[longer, axis])) < 1.4:
+            return "v{0} is {1:.3g} times the change in {0} per second".format("xy"[axis], gain)
+    true, felt = true @ [1, 1j], felt @ [1, 1j]
+    turn = np.median(np.angle(felt * true.conj(), deg=True)[np.abs(true) >= np.quantile(np.abs(true), 0.75)])
+    return f"the velocity is turned by {turn:.0f}° from x and y" if abs(turn) > MOST_TURN else None
 
 
 def course_of(options: Options) -> Course:
     course = (_generated if options.task else _recorded if options.track is None else _tracked)(options)
+    scored = True
     for name, part in (("training", course.train), ("test", course.test)):
         if (cycles := part.cycles()).starts.all():
-            raise InputError(
-                f"the {name} has no whole theta cycle of {THETA_PERIOD} s; the trajectory is too short"
+            cause = (
+                "the trajectory is" if len(part.episodes) < 2 else f"its {len(part.episodes):,} episodes are"
             )
-        if course.senses is None:
-            _check_frame(name, cycles)
-    return course
+            raise InputError(f"the {name} has no whole theta cycle of {THETA_PERIOD} s; {cause} too short")
+        if scored and course.senses is None and (fault := _mismatch(cycles)):
+            warn(
+                f"in the {name}, {fault}. x and y are left out, since errors need the velocity's unit and axes"
+            )
+            scored = False
+    return course if scored else Course(course.train.without_positions(), course.test.without_positions())

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from pocml_snn import readers
+from pocml_snn._support.errors import InputError
+from pocml_snn.readers.worlds import in_pieces
 from pocml_snn.runs.options import WALKING, Options
 from pocml_snn.worlds.builtin import tree
 from pocml_snn.worlds.catalogue import builtin_task
@@ -26,6 +28,10 @@ def _chosen_task(options: Options, seed: int) -> Task | None:
     elif options.world is not None:
         columns = None if options.walk else options.columns
         world = readers.read_world(options.world, columns=columns, encoding=options.encoding)
+        if options.walk is None and options.episode_steps is None and (fault := in_pieces(world, lone=False)):
+            raise InputError(
+                f"{options.world}: {fault}. A walk would stay in one piece; join them, or give --episode-steps"
+            )
     elif options.tree_actions:
         world = tree(options.size or 3, actions=options.tree_actions)
     else:
@@ -45,7 +51,11 @@ def walk_of(source: Any, options: Options, world: World | None) -> Walk:
         return source
     columns = None if options.track else options.columns
     return readers.read_walk(
-        source, columns=columns, world=world if options.walk else None, encoding=options.encoding
+        source,
+        columns=columns,
+        world=world if options.walk else None,
+        encoding=options.encoding,
+        actions=options.actions,
     )
 
 

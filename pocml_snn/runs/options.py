@@ -41,6 +41,7 @@ FOR_WALKS = (
     "world",
     "walk",
     "test_walk",
+    "actions",
     "bins",
     "actions_from",
     "epochs",
@@ -72,6 +73,9 @@ class Options(Schema):
     world: Source = setting(None, "a maze drawn as text, an edge table or list, GraphML or GML")
     walk: Source = setting(None, "a walk as a table; with a world, a sequence of nodes is enough")
     test_walk: Source = setting(None, "the walk to test on; by default a new one, or a file's last fifth")
+    actions: Literal["led-to", "taken-from"] = setting(
+        None, "how a row's action belongs to it, where a walk's file does not show that"
+    )
     # The readers check these.
     columns: Any = setting(None, "the header of a column, as in state=node")
     encoding: Any = setting(None, "that of the text files, such as windows-1251")
@@ -86,7 +90,9 @@ class Options(Schema):
     continuous: bool = setting(
         False, "follow a track in its own time, with simulated senses, and not in bins"
     )
-    frame_rate: float = setting(None, "frames per second, where times count frames", gt=0, le=1e9)
+    frame_rate: float = setting(
+        None, "ticks per second, where times count frames or other ticks", gt=0, le=1e9
+    )
     senses: Literal["smooth", "tiles"] = setting(None, "the simulated senses (smooth)")
     sense_count: int = setting(None, "smooth senses (16), or the tiles' symbols (8)", ge=1, le=MOST_SENSES)
     sense_noise: float = setting(None, "a sense's deviation over a theta cycle (0.3; tiles: 0)", ge=0, le=1e6)
@@ -194,6 +200,7 @@ class Options(Schema):
                 "a track needs bins, or --continuous",
             ),
             (bool(for_tracks) and "track" not in given, f"{' and '.join(for_tracks)}: only for a track"),
+            ("actions" in given and not given & {"walk", "test_walk"}, "actions is for a walk's file"),
             ("size" in given and not built_in, "size is for the built-in tasks"),
             (
                 isinstance(self.task, Task) and bool(given & {"size", "symbols"}),

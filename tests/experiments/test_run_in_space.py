@@ -117,13 +117,38 @@ def test_a_saved_map_is_learned_further(plain, tmp_path):
     assert again.summary["rate"]["median_error"] < 0.04 and again.summary["parameters"]["pull"] == 0.3
 
 
-def test_notes_name_a_flipped_axis_and_a_lost_agent():
-    with pytest.warns(UserWarning) as notes:
-        rate_run(replace(TRAIN, positions=-TRAIN.positions), TEST.in_darkness(0, np.inf))
-    said = " ".join(str(note.message) for note in notes)
-    assert (
-        re.search(r"in the training, vx is -[01].* times the change in x", said) and "lost for 100%" in said
-    )
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (-np.eye(2), r"vx is -[01].* times the change in x"),
+        (np.eye(2) / 100, r"vx is (9|10)\d.* times the change in x"),
+        ([[0.87, 0.5], [-0.5, 0.87]], "vy is -?0.0.* times the change in y"),
+    ],
+)
+def test_positions_in_other_axes_than_the_velocity_give_no_error(plain, change, cause):
+    with pytest.warns(UserWarning, match=cause):
+        result = rate_run(replace(TRAIN, positions=TRAIN.positions @ change))
+    assert result.summary["rate"]["median_error"] is None
+    assert np.array_equal(decoded(result), decoded(plain), equal_nan=True)
+
+
+def test_positions_that_are_turned_from_the_velocity_give_no_error():
+    path = pocml.Senses().along(pocml.arena_path(60))
+    with pytest.warns(UserWarning, match="turned by -[23].°"):
+        result = rate_run(replace(path, positions=path.positions @ [[0.9, 0.44], [-0.44, 0.9]]), None)
+    assert result.summary["rate"]["median_error"] is None
+
+
+def test_a_note_names_a_lost_agent():
+    with pytest.warns(UserWarning, match="lost for 100%"):
+        rate_run(TRAIN, TEST.in_darkness(0, np.inf))
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+@pytest.mark.parametrize("engine", ["rate", pytest.param("spiking", marks=pytest.mark.slow)])
+def test_the_rat_on_its_linear_track_is_followed_with_no_other_option(shared_data, engine):
+    result = pocml.run(track=shared_data("rat-linear-track.csv"), continuous=True, engine=engine)
+    assert result.summary[engine]["median_error"] < 10
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
 import io
+import warnings
+from contextlib import suppress
 
 import networkx
 import numpy as np
@@ -137,7 +139,20 @@ def test_r_s_na_at_a_dead_end_is_no_move(saved):
         ("10 11 12\n13 14 15\n", "w.txt", "which number is a wall"),
         ("10 0 11\n11 1 12\n12 0 10\n", "w.txt", "header state, action"),
         ("0 1 3\n1 2\n2 3\n3\n", "w.txt", "list of edges"),
-        ("a right b\nb left a\n", "w.txt", "holds words"),
+        ("a right b\nb left a\n", "w.txt", "header state, action"),
+        ("see the notes.\nnot a maze!\n", "w.txt", "holds words"),
+        ("p q 2\nq r 1\nr p 5\n", "w.txt", "drawing with no walls, or a list of edges"),
+        ("p q -2\nq r 1\nr p 5\n", "w.txt", "drawing with no walls, or a list of edges"),
+        ("# with weights\np q 2\nq r 1\n", "w.txt", "drawing with no walls, or a list of edges"),
+        ("1 2 3\n2 3 4\n3 1 1\n", "w.txt", "drawing with no walls, or a list of edges"),
+        ("p q r\nq p r\nr p q\n", "w.txt", "or of neighbours"),
+        ("..X\nX..\n", "w.txt", "'X' could be one"),
+        ("S.*.\n..*G\n....\n", "w.txt", r"'\*' could be one"),
+        ("oowo\noowo\noooo\n", "w.txt", "'w' could be one"),
+        ("+--+--+\n|     |\n+--+--+\n", "w.txt", "each character is a cell"),
+        ("state,action,next_state\n0,go,1.0\n1,go,0\n", "w.csv", "'1' and '1.0' may be one state"),
+        ("state,action,next_state\nhall,go,Den\nden,go,hall\n", "w.csv", "'den' and 'Den' may be one state"),
+        ("a b\nb a\nb c\n", "w.edgelist", "'a' and 'b' in both orders, and other pairs in one"),
         ("XXXXX\nXabcX\nXXXXX\n", "w.txt", "border of 'X'"),
         ("o---o---o\n|       |\no---o---o\n", "w.txt", r"posts between walls must be \+, not 'o'"),
         ("*-*-*\n|   |\n*-*-*\n", "w.txt", r"posts between walls must be \+"),
@@ -154,17 +169,36 @@ def test_what_might_be_several_things_is_not_taken_for_a_drawing(saved, text, na
 
 
 @pytest.mark.parametrize(
-    ("text", "states", "note"),
-    [
-        ("1 2 3\n4 5 6\n", 6, "a drawing of 6 cells"),
-        ("a b\nc d\n", 4, "a drawing of 4 cells"),
-        ("..X\nX..\n", 6, "with no walls"),
-        ("+--+--+\n|     |\n+--+--+\n", 5, "each character is a cell"),
-    ],
+    ("text", "states"),
+    [("1 2 3\n4 5 6\n", 6), ("a b\nc d\n", 4), ("...\n...\n", 6), ("#####\n#..X#\n#X..#\n#####\n", 6)],
 )
-def test_a_doubtful_drawing_says_what_it_was_taken_for(saved, text, states, note):
-    with pytest.warns(InputWarning, match=note):
-        assert len(read_world(saved(text, "w.txt")).state_labels) == states
+def test_a_drawing_that_can_be_nothing_else_needs_no_walls(saved, text, states):
+    assert len(read_world(saved(text, "w.txt")).state_labels) == states
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_list_of_any_graph_is_that_graph_or_is_refused(saved, seed):
+    warnings.filterwarnings("ignore", ".*read as a list")
+    random = np.random.default_rng(seed)
+    graph = networkx.connected_watts_strogatz_graph(int(random.integers(4, 10)), 2, 0.5, seed=seed)
+    graph = networkx.relabel_nodes(graph, dict(enumerate(random.choice(["abcdefghi", "012345678"]))))
+    lists = {
+        "edgelist": [[*edge, str(random.integers(1, 5))] for edge in graph.edges],
+        "adjlist": [[node, *graph[node]] for node in graph],
+    }
+    for suffix, lines in lists.items():
+        text = "".join(" ".join(line) + "\n" for line in lines)
+        assert moves(read_world(saved(text, f"w.{suffix}"))) == moves(world_from_graph(graph))
+        with suppress(InputError):
+            assert moves(read_world(saved(text, "w.txt"))) == moves(world_from_graph(graph))
+
+
+def test_a_world_in_pieces_is_walked_only_in_episodes(saved):
+    warnings.filterwarnings("ignore", ".*pieces")
+    path = saved("state,action,next_state\na,go,b\nb,go,a\nc,go,d\nd,go,c\n")
+    with pytest.raises(InputError, match=r"2 pieces.*--episode-steps"):
+        pocml.run(world=path, engine="rate")
+    assert pocml.run(world=path, engine="rate", episode_steps=5, steps=200).summary["rate"]["accuracy"] == 1
 
 
 def test_a_run_prints_what_it_read_before_it_trains(saved, tmp_path, capsys, monkeypatch):
@@ -176,7 +210,7 @@ def test_a_run_prints_what_it_read_before_it_trains(saved, tmp_path, capsys, mon
     for flags, printed in [
         (["--world", saved("abc\nd#d\n", "w.txt")], "World: 5 states, 8 moves, 4 actions, 4 observations"),
         (
-            ["--walk", saved("action,obs\n" + "go,a\nup,b\n" * 5, "walk.csv")],
+            ["--walk", saved("action,obs\n" + "go,a\nup,b\n" * 5, "walk.csv"), "--actions", "led-to"],
             "Training walk: 7 moves, 1 episode,",
         ),
         (
@@ -191,8 +225,7 @@ def test_a_run_prints_what_it_read_before_it_trains(saved, tmp_path, capsys, mon
 @pytest.mark.parametrize(
     ("rows", "note"),
     [
-        ("0,go,1.0\n1,go,0\n", "'1' and '1.0' are read as two different states"),
-        ("hall,go,Den\nden,go,hall\n", "'den' and 'Den' are read as two different states"),
+        ("a,go,A\nA,go,a\n", "'a' and 'A' are read as two different states"),
         ("a,go,b\nc,go,d\n", "2 pieces; no moves join 'a' and 'c'"),
     ],
 )

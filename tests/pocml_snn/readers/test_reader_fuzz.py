@@ -49,14 +49,14 @@ SAMPLES = {
     "digits.txt": ("1 2 3 4\n5 6 7 8\n", read_world),
     "graph.gml": ("\n".join(networkx.generate_gml(GRAPH)), read_world),
     "graph.graphml": ("\n".join(networkx.generate_graphml(GRAPH)), read_world),
-    "walk-from-r.csv": ("action,observation,state\nNA,a,NA\ngo,b,NA\nNA,NA,NA\ngo,a,NA\n", read_walk),
+    "walk-from-r.csv": ("action,observation,state\nNA,a,NA\ngo,b,NA\nNA,c,NA\ngo,a,NA\n", read_walk),
     "sleap.csv": (
         "track,frame_idx,n.x,n.y,n.score\n"
         + "".join(f"{a},{t},{x},{y},1.1\n" for t, x, y in LONG for a in "ab"),
         lambda path: read_track(path, bins=3, body_part="a/n"),
     ),
     "ethovision.csv": (
-        "Trial time,X nose,Y nose\ns,px,px\n" + "".join(f"{t},{x},{y}\n" for t, x, y in LONG),
+        "Trial time,X nose,Y nose\ns,cm,cm\n" + "".join(f"{t},{x},{y}\n" for t, x, y in LONG),
         lambda path: read_track(path, bins=3),
     ),
     "track.csv": (

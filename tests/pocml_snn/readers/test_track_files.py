@@ -82,7 +82,7 @@ def test_glitches_do_not_stretch_the_arena():
     points[20], points[100:130:2] = (9e4, 500), 0
     track = bin_track(np.delete(TIMES, [60, 61]), np.delete(points, [60, 61], axis=0), bins=3)
     assert states(track) == LAP
-    assert [track.report[name] for name in ("outside_arena", "lost_frames", "missing_frames")] == [1, 15, 2]
+    assert [track.report[name] for name in ("leaps", "lost_frames", "missing_frames")] == [1, 15, 2]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -8,7 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from pocml_snn import InputError
-from pocml_snn.readers import InputWarning, bin_track, read_track
+from pocml_snn.readers import InputWarning, bin_track, read_path, read_track
 
 pytestmark = pytest.mark.filterwarnings("error::pocml_snn.readers.InputWarning")
 FRAMES = np.arange(180)
@@ -52,14 +52,17 @@ def test_scores_by_any_name_cut_frames_and_may_pass_1(saved, header, form, part)
 
 
 def test_a_guess_at_a_column_is_said(saved):
-    with pytest.warns(InputWarning, match="took 'score' for the likelihood"):
-        assert_laps(read_track(saved(table("t,x,y,score", "{t},{x},{y},{p}")), bins=5), low_likelihood=6)
+    track = read_track(saved(table("t,x,y,score", "{t},{x},{y},{p}")), bins=5)
+    assert_laps(track, low_likelihood=6)
+    assert "'score'" in track.origin
+    with pytest.raises(InputError, match="'score' may be the likelihood of each point, or something else"):
+        read_track(saved(table("t,x,y,score", "{t},{x},{y},{p:.0f}")), bins=5)
     assert_laps(
         read_track(saved(table("t,x,y,score", "{t},{x},{y},good", points=LAPS)), bins=5, likelihood=0)
     )
     with pytest.warns(InputWarning, match="took 'led_x' and 'led_y'"):
         assert_laps(read_track(saved(table("t,led_x,led_y", "{t},{x},{y}", points=LAPS)), bins=5))
-    with pytest.warns(InputWarning, match="likelihoods reach 95"):
+    with pytest.raises(InputError, match=r"likelihoods reach 95.*--likelihood"):
         read_track(saved(table("t,x,y,likelihood", "{t},{x},{y},95", points=LAPS)), bins=5)
 
 
@@ -119,7 +122,7 @@ def test_animals_in_a_column_of_an_unknown_name(saved):
     assert_laps(read_track(path, bins=5, columns={"animal": "who"}, body_part="a"))
     with pytest.raises(InputError, match="both seen at time 0"):
         read_track(path, bins=5, columns={"animal": "who"}, body_part="*")
-    with pytest.warns(InputWarning, match="take turns"):
+    with pytest.raises(InputError, match="take turns"):
         bin_track(range(360), np.hstack([LAPS, np.add(LAPS, [20, 0])]).reshape(-1, 2), bins=3)
 
 
@@ -135,25 +138,28 @@ def test_masked_points_and_times_are_lost_frames():
     assert_laps(bin_track(np.ma.array(FRAMES, mask=GLITCH), GLITCHED, bins=5), lost_frames=6)
 
 
-def test_a_still_animal_is_pointed_out(saved):
+def test_a_still_animal_is_refused(saved):
     noise = 300 + np.random.default_rng(0).normal(0, 0.5, (180, 2))
-    with pytest.warns(InputWarning) as notes:
+    with pytest.raises(InputError, match="still animal"):
         bin_track(FRAMES, noise / 1000, bins=3)
-    assert "still animal" in str(notes[0].message)
-    with pytest.warns(
-        InputWarning, match=r"arena is 4\.5 × 4\.5 px.*still animal"
-    ):  # smoothed, so only the unit tells
-        read_track(saved(table("t,x_px,y_px", "{t},{x},{y}", points=LAPS / 20)), bins=5)
+    path = saved(table("t,x_px,y_px", "{t},{x},{y}", points=LAPS / 20))  # smoothed, so only the unit tells
+    with pytest.raises(InputError, match=r"4\.5 × 4\.5 px.*still animal.*--extent 0.75 5.25 0.75 5.25"):
+        read_track(path, bins=5)
+    assert_laps(read_track(path, bins=5, extent=(0.75, 5.25, 0.75, 5.25)))
 
 
-def test_too_many_wild_points_to_drop_lead_to_the_extent():
-    with pytest.raises(InputError, match=r"arena is 1e\+08 × 1e\+08.*--extent"):
-        bin_track(FRAMES, np.where(GLITCH[:, None], 1e8, LAPS), bins=5)
-    near = np.where(GLITCH[:, None], 200, LAPS)
-    with pytest.warns(InputWarning) as notes:
-        bin_track(FRAMES, near, bins=5)
-    assert str(notes[0].message).endswith("--extent 15 105 15 105")
-    assert_laps(bin_track(FRAMES, near, bins=5, extent=(15, 105, 15, 105)), outside_arena=6)
+@pytest.mark.parametrize("wild", [200, 1e8])
+def test_wild_points_are_dropped_however_far_they_lie(wild):
+    assert_laps(bin_track(FRAMES, np.where(GLITCH[:, None], wild, LAPS), bins=5), leaps=6)
+
+
+def test_a_long_stay_far_from_the_rest_needs_the_extent():
+    points = np.vstack([LAPS, 200 + LAPS[:50] / 2])
+    with pytest.raises(
+        InputError, match=r"was there, give --extent 15 252.5 .*out, give --extent 15 105 15 105"
+    ):
+        bin_track(range(230), points, bins=5)
+    assert_laps(bin_track(range(230), points, bins=5, extent=(15, 105, 15, 105)), outside_arena=50)
 
 
 ARRAYS = {
@@ -271,7 +277,7 @@ def write_nwb(path, data, **scale):
             name="nose",
             data=data,
             reference_frame="corner",
-            rate=25.0,
+            **({} if "timestamps" in scale else {"rate": 25.0}),
             **scale,
         )
     )
@@ -293,10 +299,28 @@ def test_nwb_s_confidence_as_ndx_pose_keeps_it(tmp_path):
     with pytest.importorskip("h5py").File(path, "r+") as file:
         file["acquisition/nose/confidence"] = SCORES
     assert_laps(read_track(path, bins=5), low_likelihood=6)
-    assert read_track(path, bins=5, likelihood=0.05).report["jumps"] == 12
+    assert_laps(read_track(path, bins=5, likelihood=0.05), low_likelihood=0, leaps=6)
+
+
+def test_nwb_in_milliseconds_names_its_clock(tmp_path):
+    path = write_nwb(tmp_path / "ms.nwb", LAPS, timestamps=FRAMES * 40.0)
+    with pytest.raises(InputError, match=r"rows 40 apart in time.*--frame-rate: 1000 for milliseconds"):
+        read_path(path)
+    assert read_path(path, frame_rate=1000).times == pytest.approx(FRAMES / 25)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("part", ["nose", "*/nose"])
+def test_a_point_that_a_person_corrected_is_trusted_and_wins(saved, order, part):
+    lines = ["track,frame_idx,nose.x,nose.y,nose.score"]
+    for frame, (x, y) in enumerate(LAPS):
+        placed, predicted = f"a,{frame},{x},{y},", f"a,{frame},{x / 2},{y},0.9"
+        lines += [placed, predicted][::order] if 40 <= frame < 90 else [placed + "0.9" * (frame > 20)]
+    assert_laps(read_track(saved("\n".join(lines)), bins=5, body_part=part), frames=180, low_likelihood=0)
 
 
 def test_one_animal_with_rests_and_a_coarse_clock_is_read():
     resting = LAPS[-1] + np.random.default_rng(0).normal(0, 0.1, (1000, 2))
-    with pytest.warns(InputWarning, match="several positions at one time"):
-        assert_laps(bin_track(np.arange(1180) // 25, np.vstack([LAPS, resting]), bins=5))
+    track = bin_track(np.arange(1180) // 25, np.vstack([LAPS, resting]), bins=5)
+    assert_laps(track)
+    assert track.times == pytest.approx(CLEAN.times / 25)

@@ -141,3 +141,40 @@ def test_a_ratinabox_agent_gives_its_path_and_its_boundary_cells():
     for _ in range(5):
         line.update()
     assert not from_ratinabox(line).positions[:, 1].any()
+
+
+@pytest.mark.parametrize("shape", [(40, 16), (16, 40), (4, 4, 40), (40, 3)])
+@pytest.mark.parametrize("kind", ["npz", "mat 7.3"])
+def test_an_array_of_senses_is_read_whichever_way_it_lies(tmp_path, kind, shape):
+    senses = np.random.default_rng(0).random(shape)
+    arrays = {
+        "time": np.arange(40) / 10,
+        "vx": np.ones(40),
+        "vy": np.ones(40),
+        "sense_a": np.ones(40),
+        "senses": senses,
+    }
+    if kind == "npz":
+        np.savez(path := tmp_path / "rat.npz", **arrays)
+    else:
+        with pytest.importorskip("h5py").File(path := tmp_path / "rat.mat", "w", userblock_size=512) as file:
+            for name, values in arrays.items():
+                file.create_dataset(name, data=np.atleast_2d(values).T).attrs["MATLAB_class"] = np.bytes_(
+                    "double"
+                )
+        with path.open("r+b") as file:
+            file.write(b"MATLAB 7.3 MAT-file")
+    expected = np.moveaxis(senses, shape.index(40), 0).reshape(40, -1)
+    assert np.array_equal(read_trajectory(path).senses, np.column_stack([np.ones(40), expected]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [((39, 16), "no row for each"), ((39,), "not as long"), ((40, 2000), "limit is 1,024")],
+)
+def test_an_array_of_senses_is_never_passed_over(tmp_path, shape, cause):
+    np.savez(
+        tmp_path / "rat.npz", time=np.arange(40) / 10, vx=np.ones(40), vy=np.ones(40), senses=np.ones(shape)
+    )
+    with pytest.raises(InputError, match=cause):
+        read_trajectory(tmp_path / "rat.npz")

@@ -33,7 +33,6 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": CLEAN.replace("é", "e\u0301").encode(),
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
@@ -105,6 +104,7 @@ def test_actions_that_differ_only_in_case_are_pointed_out(saved):
         ("episode,action,colour\n0,,a\n", "no observation column.*'colour'"),
         (HEADER + "0,,a,0\n1,,a,0\n", "no moves"),
         (HEADER + "0,,a,0\n\n0,,b,1\n", "row 4: the action is empty"),
+        (HEADER + "0,,a,0\n0,go,b,1\nNaN,go,a,0\n", "row 4: the episode 'NaN' is not a number"),
         (HEADER + "0,,a,0\n0,go,,1\n", "row 3: the observation is empty"),
         (HEADER + "0,,a,0\n0,go,b\n", "row 3: the state is empty"),
         (HEADER + "0,,a,0\n0,go,b,1,5\n", "row 3: has 5 cells"),
@@ -179,23 +179,42 @@ def test_the_mouse_s_visits_give_its_walk(shared_data):
 @pytest.mark.parametrize("mark", ["NA", "NaN", "<NA>", "#N/A", "NULL"])
 def test_a_program_s_mark_for_no_action_starts_an_episode(saved, mark):
     text = "action,observation,state\n{0},a,0\ngo,b,1\n{0},c,2\ngo,a,0\n"
-    with pytest.warns(InputWarning, match=f"'{mark}', on the first row and 1 more"):
-        assert visits(read_walk(saved(text.format(mark)))) == visits(read_walk(saved(text.format(""))))
+    assert visits(read_walk(saved(text.format(mark)))) == visits(read_walk(saved(text.format(""))))
+
+
+def test_a_mark_is_a_label_in_a_file_that_leaves_missing_cells_empty(saved):
+    with pytest.warns(InputWarning, match="'NA', on 1 rows, was read as an action"):
+        assert read_walk(saved("action,observation\n,a\ngo,b\nNA,c\n")).transitions == 2
 
 
 @pytest.mark.parametrize(
-    ("text", "named"),
+    ("text", "cause"),
     [
-        ("action,observation\n,a\ngo,b\nNA,c\n", "'NA', on 1 rows, was read as an action"),
-        ("episode,action,observation\n1,NA,a\n1,go,b\n1,NA,c\n", "'NA', on 1 rows, was read as an action"),
-        ("action,observation\nstart,a\ngo,b\nstart,c\n", "'start', on 1 rows, was read as an action"),
-        ("action,observation\nNone,a\ngo,b\nNone,c\n", "'None', on 1 rows, was read as an action"),
-        ("action,observation\nNA,a\ngo,NA\ngo,c\n", "observation 'NA', on 1 rows, was read as a label"),
+        ("episode,action,observation\n1,NA,a\n1,NA,b\n1,go,c\n", "row 3: the action is empty"),
+        ("action,observation\nstart,a\ngo,b\nstart,c\ngo,a\n", "row 4: 'start' may be a move, or may part"),
+        ("action,observation\nNone,a\ngo,b\nNone,c\ngo,a\n", "row 4: 'None' may be a move, or may part"),
+        (
+            "action,observation\nNA,a\ngo,NA\ngo,c\n",
+            "row 3: the observation is 'NA', which is this file's mark",
+        ),
     ],
 )
-def test_a_mark_that_may_be_a_label_is_kept_and_named(saved, text, named):
-    with pytest.warns(InputWarning, match=named):
-        assert read_walk(saved(text)).transitions == 2
+def test_a_mark_that_may_be_a_label_or_a_gap_is_refused(saved, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_walk(saved(text))
+
+
+def test_a_workbook_with_two_walks_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("day 2")):
+        for line in CLEAN.splitlines():
+            sheet.append(line.split(","))
+    book.save(tmp_path / "walk.xlsx")
+    with pytest.raises(InputError, match="both 'Sheet' and 'day 2'"):
+        read_walk(tmp_path / "walk.xlsx")
+    book["day 2"].sheet_state = "hidden"
+    book.save(tmp_path / "walk.xlsx")
+    assert visits(read_walk(tmp_path / "walk.xlsx")) == VISITS
 
 
 def test_a_state_column_of_nothing_but_na_is_no_column(saved):

@@ -89,6 +89,11 @@ def test_a_faulty_transition_table_is_refused(arguments):
         world_from_table(*arguments)
 
 
+def test_lists_of_neighbours_are_not_a_transition_table():
+    with pytest.raises(InputError, match=r"rows have from 0 to 2 entries.*Put -1"):
+        world_from_table([[1, 2], [], []])
+
+
 def test_networkx_graphs():
     networkx = pytest.importorskip("networkx")
     assert moves(world_from_graph(networkx.path_graph(2))) == {("0", "0-to-1", "1"), ("1", "1-to-0", "0")}
