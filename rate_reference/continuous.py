@@ -36,7 +36,8 @@ class Constants:
 class PlaceLearner:
     """`waves` is W, a row per oscillator. `theta`, `senses` and `counts` have a row per recruited cell.
 
-    `rules` has the rule of Θ as "place", and that of the senses' weights as "sense".
+    `rules` has the rule of Θ as "place", and that of the senses' weights as "sense". `oscillators` and `states` are
+    false for each cell that a lesion has silenced.
     """
 
     def __init__(
@@ -48,7 +49,11 @@ class PlaceLearner:
         precision: Floats,
         c: Constants,
         rules: dict[str, Plasticity],
+        oscillators: NDArray[np.bool_] | None = None,
+        states: NDArray[np.bool_] | None = None,
     ) -> None:
+        self.firing = np.ones(len(waves), bool) if oscillators is None else oscillators
+        self.alive = np.ones(c.cells, bool) if states is None else states
         self.waves, self.precision, self.c, self.rules = waves, precision, c, rules
         self.coupling = np.linalg.pinv(waves)  # W times this keeps only the shifts that a move could make
         self.used, spare = len(theta), ((0, c.cells - len(theta)), (0, 0))
@@ -81,14 +86,16 @@ class PlaceLearner:
         """Run a theta cycle. Return the phasors after the move, and each cell's similarity to them."""
         c, used, searching = self.c, self.used, self.searching
         z = self.z = self.z * np.exp(1j * (self.waves @ move))
-        similarity = self.phasors[:used].view(np.float32) @ z.astype(np.complex64).view(np.float32) / len(z)
+        heard, alive = (z * self.firing).astype(np.complex64).view(np.float32), self.alive[:used]
+        similarity = alive * (self.phasors[:used].view(np.float32) @ heard) / max(int(self.firing.sum()), 1)
         known = np.isfinite(sensed)
-        misses = (self.senses[:used, known] - sensed[known]) ** 2 @ self.precision[known]
+        learned = self.counts[:used, known] > 0  # a synapse that has never learned expects nothing
+        misses = (learned * (self.senses[:used, known] - sensed[known]) ** 2) @ self.precision[known]
         likelihood = np.exp(-misses) + c.least_likelihood
 
         found = searching and similarity.max() > c.found
         if searching and not found:
-            prior = (similarity - c.search_floor).clip(0) + c.search_leak / used
+            prior = (similarity - c.search_floor).clip(0) + c.search_leak * alive / max(alive.sum(), 1)
         else:
             # A new cell knows only the present guess, so it has no say until the animal has had time to leave.
             above = similarity - (c.found if found else c.track_floor)
@@ -103,14 +110,16 @@ class PlaceLearner:
             self.z = c.carry * z + self._superposed(posterior - c.carry * prior)
         else:
             mismatch = (confidence * self._superposed(posterior - prior) * z.conj()).imag.clip(-1, 1)
-            shift = c.pull * self.waves @ (self.coupling @ mismatch)
+            shift = c.pull * self.waves @ (self.coupling @ (mismatch * self.firing))
             self.z = z * np.exp(1j * shift)
             if known.any() and learning:
                 self._learn(z, similarity, posterior, shift, sensed)
-            if known.any() and used:
+            if known.any() and alive.any():
                 # While the map grows, only a search can have gone wrong, and to be off the map is no sign of it.
                 self._weigh(
-                    prior @ likelihood, likelihood.mean(), confidence * self.searched if learning else 1.0
+                    prior @ likelihood,
+                    likelihood[alive].mean(),
+                    confidence * self.searched if learning else 1.0,
                 )
         self.ripeness[: self.used] = (self.ripeness[: self.used] + 1 / c.ripening).clip(max=1)
         return z, similarity
@@ -151,7 +160,7 @@ class PlaceLearner:
         cells, s = taking_part(self.rules["place"])
         s.give = c.map_pull * s.posterior * c.stiffening / (c.stiffening + s.visits)
         s.map_pull, s.stiffening = c.map_pull, c.stiffening
-        s.shift, s.spike_phase, s.fired = shift, np.angle(z), 1.0
+        s.shift, s.spike_phase, s.fired = shift, np.angle(z) * self.firing, 1.0 * self.firing
         self.rules["place"].apply("theta", self.theta, cells, s)
         self._refresh(cells)
 

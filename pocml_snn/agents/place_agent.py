@@ -11,10 +11,12 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
+from pocml_snn.agents.place_inputs import check_range, taking_late_senses
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.learners.continuous import wiring
-from pocml_snn.learners.continuous.calibration import calibrate
+from pocml_snn.learners.continuous.calibration import barely_seen, calibrate
 from pocml_snn.learners.continuous.model import INPUTS, PlaceEngine, Start, Weights, inputs_of, precision
+from pocml_snn.learners.continuous.parameters import PlaceParameters
 from pocml_snn.learners.continuous.rate import PlaceRate
 from pocml_snn.learners.continuous.spiking import PlaceSpiking
 from pocml_snn.model.engine import ENGINES, Rows
@@ -75,17 +77,16 @@ class PlaceAgent:
         A blank map measures its scales on the first 30 s or so. These are learned too, but get no position, since
         it would depend on later rows.
         """
-        cycles, start, unplaced = _cycles_of(trajectory), self.map, 0
-        if start.weights is None:
-            start, unplaced = _calibrated(start, cycles)
+        start, cycles, unplaced = prepared(self.map, trajectory, learning=True)
         found, self.map = self._run(start, cycles, True, spikes, voltages, progress)
         found.positions[: max(unplaced - 1, 0)] = np.nan
-        if self.map.cells_in_use == start.parameters.cells:
-            warnings.warn(
-                f"all {start.parameters.cells:,} cells are in use, so new places were not learned; "
-                "raise cells or place_width",
-                stacklevel=2,
+        if self.map.cells_in_use == (cells := start.parameters.cells):
+            full = (
+                f"all {cells:,} cells are in use, so new places were not learned; raise cells or place_width"
             )
+            if cells >= PlaceParameters().cells:
+                raise InputError(full)
+            warnings.warn(full, stacklevel=2)  # a bound that was lowered is meant to be reached
         return found
 
     def locate(
@@ -97,7 +98,8 @@ class PlaceAgent:
         progress: Progress | None = None,
     ) -> Localisation:
         """Follow a trajectory with plasticity frozen. Each episode starts at an unknown place."""
-        return self._run(self.map, _cycles_of(trajectory), False, spikes, voltages, progress)[0]
+        start, cycles, _ = prepared(self.map, trajectory, learning=False)
+        return self._run(start, cycles, False, spikes, voltages, progress)[0]
 
     def _open(self, start: PlaceMap) -> PlaceEngine:
         weights, scales = start.learned()
@@ -128,9 +130,8 @@ class PlaceAgent:
             raise InputError(
                 f"these voltages would take over 1 GB; record them over at most {seconds:,.0f} s"
             )
-        inputs, behind = inputs_of(_matched(cycles, start), scales)
+        inputs, behind = inputs_of(cycles, scales)
         positions, blocks = np.zeros((len(cycles), 2)), []
-        blurred = self.engine == "spiking" and start.parameters.blurred
         with closing(self._open(start)) as engine:
             for first in range(0, len(cycles), BLOCK):
                 end = min(first + BLOCK, len(cycles))
@@ -139,7 +140,7 @@ class PlaceAgent:
                     Rows(INPUTS, first, end - first, learning=learning, **given), record, traced
                 )
                 positions[first:end] = scales.width * wiring.positions_of(
-                    block.phases, weights.waves, blurred
+                    block.phases, weights.waves, start.parameters.blurred
                 )
                 blocks.append(replace(block, phases=np.zeros(0)))
                 if progress:
@@ -202,6 +203,19 @@ def _matched(cycles: Trajectory, place_map: PlaceMap) -> Trajectory:
         raise InputError(f"the map is in {place_map.unit}, and the trajectory in {cycles.unit}")
     columns = [cycles.sense_labels.index(label) for label in place_map.sense_labels]
     return replace(cycles, senses=cycles.senses[:, columns], sense_labels=place_map.sense_labels)
+
+
+def prepared(start: PlaceMap, trajectory: Trajectory, *, learning: bool) -> tuple[PlaceMap, Trajectory, int]:
+    """Return the map and the cycles as an engine gets them, and the cycles on which a blank map was measured."""
+    cycles, measured = _cycles_of(trajectory), 0
+    if learning and start.weights is None:
+        start, measured = _calibrated(start, cycles)
+    unseen = barely_seen(cycles, measured) if measured else start.learned()[0].counts.sum(axis=0) == 0
+    cycles = _matched(cycles, start)
+    if learning:
+        start, cycles = taking_late_senses(start, cycles, unseen)
+    check_range(cycles, start)
+    return start, cycles, measured
 
 
 def _on_clock(blocks: list[tuple[Array, ...]], cycles: Trajectory) -> tuple[Array, ...]:

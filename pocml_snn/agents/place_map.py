@@ -14,7 +14,7 @@ from pocml_snn.learners.continuous import wiring
 from pocml_snn.learners.continuous.calibration import Scales
 from pocml_snn.learners.continuous.model import Weights
 from pocml_snn.learners.continuous.parameters import STRUCTURAL, PlaceParameters
-from pocml_snn.learners.paper.values import survivors
+from pocml_snn.model.damage import survivors
 from pocml_snn.plasticity.rule import compiled_form
 from pocml_snn.plasticity.vocabulary import IN_SPACE
 

@@ -1,7 +1,7 @@
 """Runs the continuous learner on one engine or both, and scores it beside two baselines."""
 
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +16,20 @@ from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.analysis.decoding import SETTLING_SECONDS, map_origin, median_error, settled
 from pocml_snn.analysis.trajectory_session import TrajectorySession, on_one_clock
 from pocml_snn.baselines import dead_reckoning, particle_filter
+from pocml_snn.model.damage import OF_CIRCUIT, damage_in, require_meaning_in_rates, without_circuit_damage
 from pocml_snn.model.engine import ENGINES
 from pocml_snn.runs.course import Course, course_of
 from pocml_snn.runs.folder import checkpoint_file
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.progress import progress_bar
 from pocml_snn.runs.result import SUMMARY_FORMAT
+from pocml_snn.runs.trajectory_diagnosis import warn_if_lost
 from pocml_snn.runs.trajectory_result import TrajectoryResult
 from pocml_snn.simulator.process import choose_backend
 from pocml_snn.worlds.trajectory import Trajectory
 
 BASELINES = ("dead_reckoning", "particle_filter")
 OF_WALKS = ("accuracy", "next_observation_confidence", "state_action_confidence", "distance_ratio")
-POOR = 3  # place widths: an error beyond which the cells that fire are not those of the place
 
 
 def _starting_map(options: Options) -> PlaceMap:
@@ -103,28 +104,6 @@ def _figures(
     return figures
 
 
-def _warn_if_lost(engine: str, figures: dict[str, Any], learned: PlaceMap) -> None:
-    error, best, far = (
-        figures["median_error"],
-        figures["particle_filter_error"],
-        POOR * learned.parameters.place_width,
-    )
-    if (figures["lost_share"] or 0) > 0.5:
-        fault = f"was lost for {figures['lost_share']:.0%} of the test"
-    elif (error or 0) > far:
-        fault = f"has a median error of {error:.3g}, over {POOR} place widths"
-    else:
-        return
-    cause = "senses that tell places apart too poorly, too much drift, or too short a training"
-    if best is not None:
-        cause = (
-            "senses that tell places apart too poorly, since a filter that knows the map also fails"
-            if best > far
-            else "a map bent by drift, or too short a training, since a filter that knows the map finds its place"
-        )
-    warnings.warn(f"the {engine} agent {fault}. The likely cause is {cause}", stacklevel=4)
-
-
 def _agreement(sessions: dict[str, TrajectorySession], test: Trajectory) -> dict[str, Any]:
     spiking, rate = ((each.decoded + each.origin)[each.testing][settled(test)] for each in sessions.values())
     apart = np.linalg.norm(spiking - rate, axis=1)
@@ -142,13 +121,16 @@ def run_in_space(options: Options, folder: Path | None, progress: bool) -> Traje
     start, course = _starting_map(options), course_of(options)
     if "rate" in options.engines:
         start.parameters.require_twins()
+    if "spiking" not in options.engines:
+        require_meaning_in_rates(start.parameters)
     if "spiking" in options.engines:
         choose_backend(options.backend)
     if progress:
         print(course.describe(), flush=True)
     test, maps, sessions, located = course.test.cycles(), {}, {}, {}
     for engine in options.engines:
-        agent = PlaceAgent(start, engine, options.backend)
+        chosen = without_circuit_damage(start.parameters) if engine == "rate" else start.parameters
+        agent = PlaceAgent(replace(start, parameters=chosen), engine, options.backend)
         located[engine], sessions[engine] = _followed(agent, course, options.seed, progress)
         maps[engine] = agent.map
 
@@ -164,7 +146,7 @@ def run_in_space(options: Options, folder: Path | None, progress: bool) -> Traje
         "format": SUMMARY_FORMAT,
         "protocol": "unsupervised",
         "seed": options.seed,
-        "parameters": agent.map.parameters.as_dict(),
+        "parameters": maps.get("spiking", agent.map).parameters.as_dict(),
         "versions": versions(),
         "unit": course.train.unit or course.test.unit,
         "simulated": course.senses and asdict(course.senses) | {"drift": course.drift},
@@ -177,7 +159,9 @@ def run_in_space(options: Options, folder: Path | None, progress: bool) -> Traje
             "cells_in_use": maps[engine].cells_in_use,
             "origin": sessions[engine].origin if estimates else None,
         }
-        _warn_if_lost(engine, summary[engine], maps[engine])
+        if engine == "rate" and (spared := damage_in(start.parameters, OF_CIRCUIT)):
+            summary[engine]["without_damage"] = ", ".join(spared)
+        warn_if_lost(summary[engine], maps[engine], sessions[engine])
     result = TrajectoryResult(plain(summary), maps, sessions, estimates, course.train, course.test)
     if folder:
         result.save(folder)

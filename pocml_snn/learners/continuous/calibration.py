@@ -1,12 +1,14 @@
 """The scales of space and of the senses, measured on an animal's first moves. No true position is read."""
 
 import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
+from pocml_snn.learners.continuous.wiring import SENSE_RANGE
 from pocml_snn.worlds.trajectory import THETA_PERIOD, Trajectory
 
 FIRST_LOOK = 240  # cycles; a short trajectory gives a quarter of its own
@@ -83,25 +85,94 @@ def _width(half: float, move: float) -> float:
     return float(np.clip(move / THETA_PERIOD, WIDTH * half / 2, WIDTH * half).clip(2 * move))
 
 
+def _onsets(senses: Array) -> Array:
+    """The first cycle at which each sense has a second value, or the number of cycles if it never has."""
+    known = np.isfinite(senses)
+    changed = known & (senses != senses[known.argmax(axis=0), np.arange(senses.shape[1])])
+    return np.where(changed.any(axis=0), changed.argmax(axis=0), len(senses))
+
+
+def _require_signal(senses: Array) -> None:
+    """What belongs to a place lasts from one cycle to the next, and noise does not."""
+    with warnings.catch_warnings(action="ignore"):  # of senses that are constant, or all NaN
+        standard = (senses - np.nanmean(senses, axis=0)) / np.nanstd(senses, axis=0)
+    products = standard[1:] * standard[:-1]
+    pairs = np.isfinite(products).sum(axis=0)
+    varied = np.isfinite(standard).any(axis=0)
+    if pairs[varied].min() >= FIRST_LOOK:
+        scores = np.nansum(products[:, varied], axis=0) / np.sqrt(pairs[varied])
+        if scores.max() < 4.5 and scores.sum() < 3.5 * np.sqrt(len(scores)):
+            raise InputError(
+                "the senses are noise: no value goes with the one a cycle before, so no place can be told from another"
+            )
+
+
 def calibrate(cycles: Trajectory) -> tuple[Scales, int]:
     """Return the scales, and the number of cycles that they rest on: the first 30 s, or as many more as it takes."""
-    if not np.isfinite(cycles.senses).any():
+    if not (sensed := np.isfinite(cycles.senses).any(axis=1).sum()):
         raise InputError("nothing is ever sensed in this trajectory, so no place can be told from another")
+    if sensed < 5 < len(cycles):
+        raise InputError(f"something is sensed in only {sensed} theta cycles, too few to tell places apart")
     count = max(min(FIRST_LOOK, len(cycles) // 4), FEWEST_CYCLES)
     while True:
         last = count >= len(cycles)
         places, senses, episodes, move, travelled = _on_the_move(cycles[:count])
-        if move:
+        changing = move and (_onsets(senses) < len(senses)).any()
+        if changing:
             centres, spreads, noise, signal = _sense_scales(senses)
             coded = ((senses - centres) / spreads).clip(-2, 2)
             level = (noise + signal / 2).sum() / np.isfinite(senses).any(axis=0).sum()
             half = _half_distance(places, coded, episodes, level)
             width = _width(half if signal.any() else np.nan, move)
             if last or travelled >= ENOUGH_WIDTHS * width * min(count / FIRST_LOOK, 1):
+                _require_signal(cycles.senses)
                 return Scales(width, centres, spreads, noise, signal), min(count, len(cycles))
+        if last and move:
+            raise InputError(
+                "the senses never change as the animal moves, so no place can be told from another"
+            )
         if last:
             raise InputError(
                 f"the animal does not move in these {cycles.seconds:,.1f} s, or too little to tell from the "
                 "noise in its velocity, so there is no space to map"
             )
         count += count // 2
+
+
+def barely_seen(cycles: Trajectory, count: int) -> Array:
+    """True for each sense that has no value in the first half of the cycles on which the others were measured."""
+    known = np.isfinite(cycles.senses[:count])
+    return known[: (known.any(axis=1).argmax() + count) // 2].sum(axis=0) == 0
+
+
+def _own_scales(cycles: Trajectory, sense: int) -> tuple[tuple[float, ...], Array, int] | None:
+    """Measure one sense on the first stretch of running that it has. Return its scales, its values, and the end."""
+    alone = replace(cycles, senses=cycles.senses[:, [sense]], sense_labels=())
+    first, count = int(_onsets(alone.senses)[0]), FIRST_LOOK
+    while first < len(cycles):
+        _, values, _, move, _ = _on_the_move(alone[first : first + count])
+        last = first + count >= len(cycles)
+        if move and (last or len(values) >= FIRST_LOOK / 4) and np.ptp(np.quantile(values, [0.01, 0.99])):
+            return tuple(float(each[0]) for each in _sense_scales(values)), values, first + count
+        if last:
+            break
+        count += count // 2
+    return None
+
+
+def with_late_senses(cycles: Trajectory, scales: Scales, unseen: Array) -> tuple[Scales, Array]:
+    """Measure the senses that were missing or constant when the others were measured.
+
+    Return the scales, and for each sense the cycle from which its new code holds: 0 if it keeps the old one.
+    """
+    table, ready = np.array(scales[1:]), np.zeros(len(unseen), int)
+    for sense in np.flatnonzero(unseen | (scales.noise + scales.signal == 0)):
+        if (found := _own_scales(cycles, sense)) is None:
+            ready[sense] = len(cycles) * unseen[sense]
+            continue
+        own, values, end = found
+        # One that was constant has the others' range, which is right for one symbol among several.
+        coded = (values - scales.centres[sense]) / scales.spreads[sense]
+        if unseen[sense] or not (np.ptp(coded) > 0.25 and np.abs(coded).max() < 2 * SENSE_RANGE):
+            table[:, sense], ready[sense] = own, end
+    return Scales(scales.width, *table), ready

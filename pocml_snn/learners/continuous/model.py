@@ -9,7 +9,8 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn.learners.continuous.calibration import Scales
 from pocml_snn.learners.continuous.parameters import PlaceParameters
-from pocml_snn.learners.continuous.wiring import LONGEST_MOVE, SENSE_RANGE
+from pocml_snn.learners.continuous.wiring import HEADINGS, LONGEST_MOVE, SENSE_RANGE
+from pocml_snn.model.damage import survivors
 from pocml_snn.model.engine import Input, Rows
 from pocml_snn.worlds.trajectory import Trajectory
 
@@ -49,6 +50,18 @@ class Start(NamedTuple):
     def transitions(self) -> int:
         """A number that grows with learning, so that further learning, or a test, gets fresh random draws."""
         return int(self.weights.counts.sum())
+
+    def living_cells(self) -> dict[str, Array]:
+        """True for each cell that the lesions spare, by population, in either engine."""
+        chosen = self.parameters
+        lesions = {
+            "oscillators": (chosen.features, chosen.oscillator_lesion),
+            # Drawn among all the cells that may ever be recruited, so that a network that grows keeps its lesion.
+            "states": (chosen.cells, chosen.state_lesion),
+            "action": (HEADINGS, chosen.action_lesion),
+            "observation": (len(self.precision), chosen.observation_lesion),
+        }
+        return {name: survivors(*lesion, self.seed, name) for name, lesion in lesions.items()}
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class PlaceParameters(WithRules):
     place_rule: FoundRule = setting(shipped.ANCHORING, "the rule of Θ: a name, a file or a Rule")
     sense_rule: FoundRule = setting(shipped.AVERAGING, "the rule of M, the synapses from the sense cells")
 
-    # The rate engine has no circuit, and ignores all that follows.
+    # The rate engine takes the lesions. It has no spikes, and refuses damage to them.
     spike_jitter: float = setting(
         0.0, "standard deviation of an oscillator's spike time, in ms", ge=0, le=100
     )

@@ -35,7 +35,8 @@ count : 1
 sense_memory : 1 (shared, constant)
 sense_share : 1 (shared, constant)     # one over the number of senses
 """
-COMPARE = "misses_post += precision_pre*(level_now_pre - weight)*(level_now_pre - weight)"
+# A synapse that has never learned expects nothing, so it cannot miss.
+COMPARE = "misses_post += int(count > 0)*precision_pre*(level_now_pre - weight)*(level_now_pre - weight)"
 COUNT = """
 visit = closeness_post*fired_pre
 count += visit

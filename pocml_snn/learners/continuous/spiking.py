@@ -9,7 +9,7 @@ from pocml_snn._support.arrays import Array, stream
 from pocml_snn.circuit.driver import Driver, Tape
 from pocml_snn.learners.continuous import wiring
 from pocml_snn.learners.continuous.model import INPUTS, Cycles, Start, Weights
-from pocml_snn.learners.paper.values import OFFSET_PERIOD, offsets_of, rule_values, survivors
+from pocml_snn.learners.paper.values import OFFSET_PERIOD, offsets_of, rule_values
 from pocml_snn.model.engine import Input, Rows
 from pocml_snn.plasticity.rule import compiled_form, stored_variables, variables_of
 
@@ -43,11 +43,12 @@ def _rule_values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
 
 
 def _damage_values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
-    chosen, seed = start.parameters, start.seed
-    oscillators = survivors(chosen.features, chosen.oscillator_lesion, seed, "oscillators")
-    # Drawn among all the cells that may ever be recruited, so that a network that grows keeps its lesion.
-    states = survivors(chosen.cells, chosen.state_lesion, seed, "states")[: shape["cells"]]
-    senses = survivors(len(start.precision), chosen.observation_lesion, seed, "observation")
+    chosen, seed, alive = start.parameters, start.seed, start.living_cells()
+    oscillators, states, senses = (
+        alive["oscillators"],
+        alive["states"][: shape["cells"]],
+        alive["observation"],
+    )
     return {
         "normal_draws.values": stream(seed, "normal noise").normal(size=timing.NOISE_DRAWS),
         "uniform_draws.values": stream(seed, "uniform noise").random(timing.NOISE_DRAWS),
@@ -68,11 +69,10 @@ def _values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
     weights, precision, chosen = start.weights, start.precision, start.parameters
     cells, features, senses = shape["cells"], shape["features"], shape["sense_count"]
     used = len(weights.theta)
-    angles = 2 * np.pi * np.arange(wiring.HEADINGS) / wiring.HEADINGS
-    headings = np.column_stack([np.cos(angles), np.sin(angles)])
+    headings = wiring.heading_vectors()
     # The rectified cosines of evenly spread headings add up to a quarter of their number times the move.
     tuning = headings * 4 / (wiring.HEADINGS * wiring.HEADING_STEP)
-    tuning *= survivors(wiring.HEADINGS, chosen.action_lesion, start.seed, "action")[:, None]
+    tuning *= start.living_cells()["action"][:, None]
     psi, theta = wiring.HEADING_STEP * headings @ weights.waves.T, _padded(weights.theta, cells, features).T
     recruited = np.arange(cells) < used
     return {

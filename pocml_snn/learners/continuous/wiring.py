@@ -39,6 +39,12 @@ def waves(features: int, seed: int) -> Array:
     return lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
+def heading_vectors() -> Array:
+    """Return the (x, y) that each heading cell prefers."""
+    angles = 2 * np.pi * np.arange(HEADINGS) / HEADINGS
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
 def grid_inputs(features: int) -> tuple[Array, Array]:
     """Return each grid cell's three oscillators, and the phase at which it prefers each."""
     module, first, second = np.indices((len(GRID_SPACINGS), GRID_SIDE, GRID_SIDE)).reshape(3, -1)

@@ -254,7 +254,6 @@ def test_a_damaged_circuit_learns_a_map_and_the_seed_fixes_it():
     assert median_error(agent.locate(TEST).positions + origin, TEST.cycles()) < 0.05
     assert np.abs(np.percentile((agent.map.centres + origin)[:, 0], [0, 100]) - [0, 1]).max() < 0.1
     np.testing.assert_equal(learned(BLANK, "spiking", TRAIN, damage).weights, agent.map.weights)
-    np.testing.assert_equal(*(learned(BLANK, "rate", TEST, values).weights for values in (damage, {})))
 
 
 @pytest.mark.parametrize("seed", range(3))
