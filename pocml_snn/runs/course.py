@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from pocml_snn import readers
+from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.readers.binning import checked_extent
 from pocml_snn.readers.notes import shown, warn
 from pocml_snn.runs.options import Options
 from pocml_snn.worlds.arenas import FRAME, MOST_SECONDS, PATHS
-from pocml_snn.worlds.senses import DRIFT, Senses, extent_of, longer_side
+from pocml_snn.worlds.senses import DRIFT, Extent, Senses, extent_of, longer_side
 from pocml_snn.worlds.trajectory import THETA_PERIOD, Trajectory
 
 TRAINING_CYCLES, FEWEST_TEST_CYCLES = 3840, 160  # with its test, the default lasts 600 s
 LAG = 8  # cycles: long enough for a tracker's jitter to matter little
+HANDLING = 0.02  # of a recording, at each end
 MOST_TURN = 15  # degrees
 
 
@@ -61,6 +63,13 @@ def _generated(options: Options) -> Course:
     return Course(whole[:cut], whole[cut:], senses, drift)
 
 
+def _floor(positions: Array) -> Extent:
+    """The track's range, unless carrying the animal in and out stretches it, and so the senses and the drift."""
+    cut = int(HANDLING * len(positions))
+    whole, run = extent_of(positions), extent_of(positions[cut : len(positions) - cut])
+    return run if longer_side(whole) > 1.1 * longer_side(run) > 0 else whole
+
+
 def _tracked(options: Options) -> Course:
     path = options.track
     if not isinstance(path, Trajectory):
@@ -69,7 +78,7 @@ def _tracked(options: Options) -> Course:
     if path.positions is None or not len(path) or np.isnan(path.positions).any():
         raise InputError("senses are simulated from positions, so a track needs one on every row")
     given = None if options.extent is None else tuple(checked_extent(options.extent).ravel().tolist())
-    whole, senses, drift = _sensing(options, path, given or extent_of(path.positions))
+    whole, senses, drift = _sensing(options, path, given or _floor(path.positions))
     return Course(*whole.split(), senses, drift)
 
 

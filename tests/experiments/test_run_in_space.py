@@ -200,6 +200,13 @@ def test_a_track_in_pixels_gets_senses_and_drift_to_scale(tmp_path):
     )
 
 
+def test_carrying_the_animal_out_does_not_stretch_the_floor():
+    points = np.vstack([WHOLE.positions, np.linspace(WHOLE.positions[-1], [2, 1], 40)])
+    track = pocml.path_trajectory(np.arange(len(points)) / 40, points)
+    simulated = pocml.run(track=track, continuous=True, engine="rate").summary["simulated"]
+    assert simulated["drift"] == pytest.approx(0.01, rel=0.01)
+
+
 def test_the_built_in_paths_have_the_cycles_asked_for_and_can_be_swept(tmp_path):
     settings = {"task": "linear-track", "engine": "rate", "steps": 400}
     (row,) = Sweep(settings, vary={"drift": [0.0]}).run(tmp_path, workers=1).rows
