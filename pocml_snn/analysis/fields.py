@@ -9,7 +9,7 @@ import scipy  # its modules are slow to import, and load on first use
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, import_extra
 from pocml_snn._support.schema import as_number
-from pocml_snn.analysis.places import ratio
+from pocml_snn.analysis.places import ratio, summed_at
 from pocml_snn.analysis.trajectory_session import TrajectorySession
 from pocml_snn.worlds.senses import Extent, extent_of, longer_side
 from pocml_snn.worlds.trajectory import THETA_PERIOD
@@ -74,22 +74,16 @@ def field_maps(
     visited = session.places_at(moments.ravel())
     visited = visited[np.isfinite(visited).all(axis=1)]
     grid = _empty_maps(visited, bins, session.trajectory.unit)
-    shape, size, count = (
-        grid.occupancy.shape,
-        grid.occupancy.size,
-        session.cell_counts[session.named(population)],
+    shape, count = grid.occupancy.shape, session.cell_counts[session.named(population)]
+    occupancy = (
+        summed_at(np.zeros(len(visited)), grid.bins_of(visited), (1, *shape))[0] * THETA_PERIOD / MOMENTS
     )
-    occupancy = np.bincount(grid.bins_of(visited), minlength=size).reshape(shape) * THETA_PERIOD / MOMENTS
 
     cells, times, weights = session.firing(population)
     places = session.places_at(times)
     seen = np.isfinite(places).all(axis=1)
-    spikes = np.bincount(
-        cells[seen].astype(int) * size + grid.bins_of(places[seen]), weights[seen], count * size
-    )
-    spikes = scipy.ndimage.gaussian_filter(
-        spikes.reshape(count, *shape).astype(float), (0, smoothing, smoothing), mode="constant"
-    )
+    spikes = summed_at(cells[seen], grid.bins_of(places[seen]), (count, *shape), weights[seen])
+    spikes = scipy.ndimage.gaussian_filter(spikes.astype(float), (0, smoothing, smoothing), mode="constant")
     seconds = scipy.ndimage.gaussian_filter(occupancy, smoothing, mode="constant")
     near = (occupancy > 0) | (seconds >= THETA_PERIOD / MOMENTS)
     return FieldMaps(ratio(spikes, seconds * near), occupancy, grid.extent, grid.unit)

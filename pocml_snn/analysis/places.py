@@ -1,6 +1,8 @@
 """Firing over space: rate maps, spatial information and remapping."""
 
+import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -15,6 +17,16 @@ SLOTS = {
     "prior": timing.PRIOR_SLOT,
     "posterior": timing.POSTERIOR_SLOT,
 }
+
+
+class Binned(Protocol):
+    """Rates by cell and place, and the seconds at each place: `RateMaps`, or the `FieldMaps` of continuous space."""
+
+    @property
+    def rates(self) -> Array: ...
+
+    @property
+    def occupancy(self) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +71,17 @@ def places_of(session: Session) -> Array:
     return session.walk.states
 
 
+def summed_at(cells: Array, places: Array, shape: tuple[int, ...], weights: Array | None = None) -> Array:
+    """Sum `weights` over events, by cell and place. `shape` is the cells and then the places, which count flat."""
+    flat = np.ravel_multi_index((cells.astype(int), places), (shape[0], math.prod(shape[1:])))
+    return np.bincount(flat, weights, math.prod(shape)).reshape(shape)
+
+
 def sum_by_place(session: Session, population: str, weights: Array | None = None) -> Array:
     """Return the sum of `weights` over the spikes of each cell at each place."""
     cells, times = session.spikes_of(population)
     shape = len(session.cell_labels[population]), len(session.walk.state_labels)
-    places = places_of(session)[(times // timing.CYCLE_SECONDS).astype(int)]
-    return np.bincount(np.ravel_multi_index((cells, places), shape), weights, shape[0] * shape[1]).reshape(
-        shape
-    )
+    return summed_at(cells, places_of(session)[(times // timing.CYCLE_SECONDS).astype(int)], shape, weights)
 
 
 def spikes_in_slot(times: Array, slot: str | None) -> Array:
@@ -95,14 +110,15 @@ def _mean_rates(rates: Array, occupancy: Array) -> Array:
     return np.nan_to_num(rates) @ occupancy / occupancy.sum()
 
 
-def spatial_information(maps: RateMaps) -> Array:
+def spatial_information(maps: Binned) -> Array:
     """Return each cell's Skaggs information in bits per spike, and NaN for a silent cell.
 
     It is Σ p (r / r̄) log₂(r / r̄) over places, with no correction for the upward bias of few spikes.
     """
-    rates = np.nan_to_num(maps.rates)
-    relative = ratio(rates, _mean_rates(rates, maps.occupancy)[:, None])
-    return (relative * np.log2(np.where(relative > 0, relative, 1))) @ maps.occupancy / maps.occupancy.sum()
+    occupancy = maps.occupancy.ravel()
+    rates = np.nan_to_num(maps.rates).reshape(-1, len(occupancy))
+    relative = ratio(rates, _mean_rates(rates, occupancy)[:, None])
+    return (relative * np.log2(np.where(relative > 0, relative, 1))) @ occupancy / occupancy.sum()
 
 
 def _correlations(first: Array, second: Array) -> Array:

@@ -16,7 +16,7 @@ from pocml_snn.model.parameters import RUN_RULE_FIELDS
 Row = dict[str, Any]
 FIRST_FIGURES = ("accuracy", "next_observation_confidence", "state_action_confidence", "distance_ratio")
 BOOKKEEPING = ("status", "error", "notes", "cell")
-TEXT_FIGURES = ("carried_by", "backend", "path", "beliefs")
+TEXT_FIGURES = ("carried_by", "backend", "path", "beliefs", "without_damage")
 MEASURED = ("place_width",)  # unless it is given
 ALWAYS_SETTINGS = ("condition", "protocol", "engine")
 

@@ -172,3 +172,10 @@ def test_the_tutorials_pynapple_call_counts_no_gap_as_time(tmp_path, monkeypatch
     )
     assert np.diff(names["data"].nwb.units["obs_intervals"][0]).sum() == pytest.approx(200, abs=0.2)
     names["data"].close()
+
+
+def test_a_field_over_a_quarter_of_the_floor_carries_two_bits(session):
+    maps = analysis.field_maps(session)
+    quarter = 1.0 * (np.indices((40, 40)) < 20).all(axis=0)
+    even = replace(maps, rates=np.array([quarter, 1 + 0 * quarter]), occupancy=np.ones((40, 40)))
+    assert analysis.spatial_information(even) == pytest.approx([2, 0])
