@@ -19,7 +19,7 @@ from pocml_snn._support.schema import as_number
 from pocml_snn.agents.checkpoint import Checkpoint
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.episode import Episode
-from pocml_snn.agents.lesson import lesson_of, require_moves
+from pocml_snn.agents.lesson import lesson_of, recordable, require_moves
 from pocml_snn.agents.recording import Record, Recorder
 from pocml_snn.agents.senses import encoded, symbol_reader
 from pocml_snn.learners import learner_of
@@ -113,7 +113,7 @@ class Agent:
         began += sensed.build_seconds
         if record and checkpoint:
             raise InputError("a run that records cannot resume, so give record or checkpoint, not both")
-        recorder = Recorder(record, feed, self.engine) if record else None
+        recorder = Recorder(record, recordable(feed, self.engine)) if record else None
         tally: dict[str, Any] = dict.fromkeys(
             ("rows", "transitions", "replays", "spikes", "events", "seconds"), 0
         )
@@ -200,7 +200,7 @@ class Agent:
             walk,
             Terms("starts" if known_start else "none", counts=counting),
         )
-        recorder = Recorder(record, feed, self.engine) if record else None
+        recorder = Recorder(record, recordable(feed, self.engine)) if record else None
         states, observations = feed.map.memory.shape
         priors, predictions, posteriors = (np.empty((len(walk), n)) for n in (states, observations, states))
         with self._open(feed.map) as engine:

@@ -1,5 +1,6 @@
 """A walk as an agent is to learn it, and whether a checkpoint is of that very lesson."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,10 +15,14 @@ from pocml_snn.agents.checkpoint import Checkpoint, Identity, digest_of
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
 from pocml_snn.agents.senses import Encoded, encoded_while_learning
 from pocml_snn.learners import learner_of
+from pocml_snn.learners.links import store
 from pocml_snn.model import counts
+from pocml_snn.model.engine import Engine
 from pocml_snn.model.feed import Feed
 from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.model.protocols import terms_of
+from pocml_snn.model.recordable import Cells, Pathway, Recordable
+from pocml_snn.plasticity.rule import pathway_of_variable, variables_of
 from pocml_snn.plasticity.twin_source import twin_digest
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
@@ -87,3 +92,49 @@ def lesson_of(
             return lesson
     assert saved
     raise saved.refusal()
+
+
+def recordable(feed: Feed, engine: str) -> Recordable:
+    """Describe what can be recorded along this walk, and in the sleep that may follow it."""
+    start, learner, learning = feed.map, feed.learner, feed.terms.learns_map
+    cells = {
+        name: Cells(
+            len(labels), learner.populations[name].most_spikes, learner.populations[name].only_in_replay
+        )
+        for name, labels in learner.cell_labels(start, learning=learning).items()
+    }
+    sleeps = "link_cells" in cells
+    weights = {
+        "theta": Pathway(start.theta.shape, "state_cells"),
+        "psi": Pathway(start.psi.shape, "action_cells"),
+        "memory": Pathway(start.memory.shape, "state_cells"),
+    }
+    weights |= {"theta_back": weights["theta"]} if start.untied else {}
+    if learning and "link" in learner.plastic(start) and (size := store.linked_cells(start)):
+        weights["links"] = Pathway((len(start.psi), size, size), "state_cells", sleeps)
+        weights |= (
+            {"link_memory": Pathway((size, start.memory.shape[1]), "state_cells", True)} if sleeps else {}
+        )
+    for name, pathway in list(weights.items()):
+        rule = getattr(start.parameters, f"{pathway_of_variable(name + '.')}_rule")
+        weights |= {f"{name}.{variable}": pathway for variable in variables_of(rule)}
+
+    def read(running: Engine, names: Collection[str]) -> dict[str, Array]:
+        found = running.weights()
+        if "links" in names:
+            found["links"] = store.links_of(
+                replace(start, extras={n: found[n] for n in ("links", "link_counts")})
+            )
+        return found
+
+    return Recordable(
+        name=f"the learner {learner.name}",
+        engine=engine,
+        steps=feed.length,
+        cells=cells,
+        weights=weights,
+        time_steps=timing.SLOTS * start.parameters.steps_per_slot,
+        replay_time_steps=start.parameters.replay_steps,
+        integrated=start.parameters.solver == "integrated",
+        read=read,
+    )

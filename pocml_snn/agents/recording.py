@@ -1,6 +1,7 @@
 """Recording spikes, voltages and weights, within a bound on memory."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,26 +9,17 @@ from typing import Any
 import numpy as np
 
 from pocml_snn._support import timing
-from pocml_snn._support.arrays import Array
+from pocml_snn._support.arrays import Array, part_of
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import as_number
-from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.learners import map_learners
-from pocml_snn.learners.links import store
+from pocml_snn.learners.continuous.wiring import POPULATIONS as PLACE_POPULATIONS
 from pocml_snn.model.counts import is_sparse
 from pocml_snn.model.engine import Activity, Engine
-from pocml_snn.model.feed import Feed
 from pocml_snn.model.outcomes import Recording, Replay
-from pocml_snn.plasticity.rule import pathway_of_variable, variables_of
+from pocml_snn.model.recordable import Recordable
 
-PRESYNAPTIC = {
-    "theta": "state_cells",
-    "theta_back": "state_cells",
-    "psi": "action_cells",
-    "memory": "state_cells",
-    "links": "state_cells",
-    "link_memory": "state_cells",
-}
+WEIGHTS = ("theta", "theta_back", "psi", "memory", "links", "link_memory", "rewards")
 BYTES_PER_SPIKE = 12
 
 
@@ -37,10 +29,11 @@ class Record:
 
     `spikes` and `voltages` name populations: "state_cells", "oscillators", "prediction_cells",
     "action_cells" or "observation_cells", or a learner's own. `weights` names pathways, which are sampled
-    `every` so many rows: "theta", "psi", "memory", "links" or, with untied weights, "theta_back".
+    `every` so many rows: "theta", "psi", "memory", "links", an actor's "rewards" or, if untied, "theta_back".
     "theta.trace" names a variable of that pathway's rule.
     `cells` picks cells of a population, and so the rows of its weights. `intervals` holds
-    (first row, row after the last). A record that could pass `megabytes` is refused.
+    (first row, row after the last). A record that could pass `megabytes` is refused; where its size cannot be
+    known beforehand, the call stops when it does pass.
 
     The cells of a sleep are "link_cells", "time_cells", "surprise_cell" and "bump_cell". They are recorded in its
     last so many `replays`, after each of which its "links" and "link_memory" are sampled.
@@ -56,16 +49,12 @@ class Record:
     megabytes: float = 256
 
     def __post_init__(self) -> None:
-        populations = [name for learner in map_learners().values() for name in learner.populations]
-        with_voltage = [
-            n for each in map_learners().values() for n, p in each.populations.items() if p.has_voltage
-        ]
-        known: dict[str, Any] = {
-            "spikes": populations,
-            "voltages": with_voltage,
-            "weights": PRESYNAPTIC,
-            "cells": populations,
+        in_walks = {
+            name: cells for each in map_learners().values() for name, cells in each.populations.items()
         }
+        populations = [*in_walks, *PLACE_POPULATIONS]
+        with_voltage = [name for name in populations if name not in in_walks or in_walks[name].has_voltage]
+        known = {"spikes": populations, "voltages": with_voltage, "weights": WEIGHTS, "cells": populations}
         for part, names in known.items():
             if isinstance(getattr(self, part), str):
                 object.__setattr__(self, part, (getattr(self, part),))
@@ -86,203 +75,275 @@ def _interval(given: Any) -> tuple[int, int]:
     return first, as_number("an interval's end", given[1], first + 1, np.inf, whole=True)
 
 
-def _recordable(feed: Feed, names: Sequence[str]) -> tuple[dict[str, tuple[int, ...]], list[str]]:
-    """Return the shape of each of these weights or variables, and the names of those that learn in a sleep."""
-    start = feed.map
-    shapes = {name: getattr(start, name).shape for name in ("theta", "psi", "memory")}
-    shapes |= {"theta_back": start.theta.shape} if start.untied else {}
-    sleeps = "link_cells" in feed.learner.cell_labels(start, learning=feed.terms.learns_map)
-    if (
-        feed.terms.learns_map
-        and "link" in feed.learner.plastic(start)
-        and (size := store.linked_cells(start))
-    ):
-        shapes["links"] = (len(start.psi), size, size)
-        shapes |= {"link_memory": (size, start.memory.shape[1])} if sleeps else {}
-    for pathway, shape in list(shapes.items()):
-        rule = getattr(start.parameters, f"{pathway_of_variable(pathway + '.')}_rule")
-        shapes |= {f"{pathway}.{variable}": shape for variable in variables_of(rule)}
-    if "theta_back" in names and not start.untied:
-        raise InputError("theta_back is recorded under an untied rule, and these weights are tied")
-    for name in (name for name in names if name not in shapes):
-        raise InputError(f"this call has no weights or variable {name!r} to record, only {', '.join(shapes)}")
-    return {name: shapes[name] for name in names}, [
-        name for name in names if sleeps and name.startswith("link")
-    ]
-
-
 class _Buffer:
-    """Takes its room once, since joining blocks at the end would need twice the bound."""
+    """Takes its room once if it can, since joining blocks at the end would need twice the bound."""
 
     def __init__(self, most: int, *shape: int, dtype: type = float) -> None:
         self._values: Array = np.empty((most, *shape), dtype)
         self.count = 0
 
     def add(self, block: Array) -> None:
+        if block.shape[1:] != self._values.shape[1:]:  # the network has grown
+            shape = np.maximum(block.shape[1:], self._values.shape[1:]).tolist()
+            self._values, block = _fitted(self._values, shape), _fitted(block, shape)
         if self.count + len(block) > len(self._values):
             self._values.resize((self.count + len(block), *block.shape[1:]), refcheck=False)
         self._values[self.count : self.count + len(block)] = block
         self.count += len(block)
+
+    @property
+    def so_far(self) -> Array:
+        return self._values[: self.count]
 
     def filled(self) -> Array:
         self._values.resize((self.count, *self._values.shape[1:]), refcheck=False)
         return self._values
 
 
+def _fitted(blocks: Array, shape: Sequence[int]) -> Array:
+    """Give each block this shape. A cell that was not there yet has zeros."""
+    if blocks.shape[1:] == tuple(shape):
+        return blocks
+    whole = np.zeros((len(blocks), *shape))
+    common: Any = (..., *map(slice, np.minimum(shape, blocks.shape[1:])))
+    whole[common] = blocks[common]
+    return whole
+
+
+def _checked_cells(name: str, given: Sequence[int], count: int) -> Array:
+    cells = np.asarray(given)
+    if cells.ndim != 1 or cells.dtype.kind not in "iu" or ((cells < 0) | (cells >= count)).any():
+        raise InputError(f"cells of {name} must be a list of whole numbers from 0 to {count - 1}")
+    return cells
+
+
+def _require_present(record: Record, call: Recordable) -> None:
+    if call.engine == "rate" and (record.spikes or record.voltages):
+        raise InputError("the rate engine has no spikes or voltages to record")
+    if record.voltages and not call.integrated:
+        raise InputError('voltages are recorded with the parameter solver="integrated"')
+    if "theta_back" in record.weights and "theta_back" not in call.weights:
+        raise InputError("theta_back is recorded under an untied rule, and these weights are tied")
+    for name in (name for name in record.weights if name not in call.weights):
+        raise InputError(
+            f"this call has no weights or variable {name!r} to record, only {', '.join(call.weights)}"
+        )
+    for name in {*record.spikes, *record.voltages, *record.cells} - call.cells.keys():
+        raise InputError(f"{call.name} has no {name} in this call, only {', '.join(call.cells)}")
+    for first, _ in record.intervals or ():
+        if call.steps is not None and first >= call.steps:
+            raise InputError(f"an interval starts at row {first:,}, but there are only {call.steps:,} rows")
+
+
 class Recorder:
-    """Gathers a `Recording`, block by block."""
+    """Gathers a `Recording`. Call `sample(0)`, and then for each block `plan`, `add` and `sample` at its end."""
 
-    def __init__(self, record: Record, feed: Feed, engine: str) -> None:
-        cognitive_map, length, self._populations = feed.map, feed.length, feed.learner.populations
-        if engine == "rate" and (record.spikes or record.voltages):
-            raise InputError("the rate engine has no spikes or voltages to record")
-        if record.voltages and cognitive_map.parameters.solver != "integrated":
-            raise InputError('voltages are recorded with the parameter solver="integrated"')
-        self._map = cognitive_map
-        self._shapes, late = _recordable(feed, record.weights)
-        self._late: dict[str, list[Array]] = {name: [] for name in late}
-        self._asleep = [
-            [n for n in names if n in self._populations and self._populations[n].only_in_replay]
-            for names in (record.spikes, record.voltages)
-        ]
-        self._replays: list[Replay] = []
-        self._steps = timing.SLOTS * cognitive_map.parameters.steps_per_slot
-        labels = feed.learner.cell_labels(cognitive_map, learning=feed.terms.learns_map)
-        sizes = {name: len(cells) for name, cells in labels.items()}
-        for name in {*record.spikes, *record.voltages, *record.cells} - sizes.keys():
-            raise InputError(
-                f"the learner {feed.learner.name} has no {name} in this call, only {', '.join(sizes)}"
-            )
-        spikes, voltages = (
-            [n for n in names if not self._populations[n].only_in_replay]
-            for names in (record.spikes, record.voltages)
-        )
-        self.record = replace(
-            record, spikes=spikes, voltages=voltages, weights=[n for n in record.weights if n not in late]
-        )
-        self._cells = {name: np.asarray(record.cells.get(name, range(size))) for name, size in sizes.items()}
-        for name in record.cells:
-            cells = self._cells[name]
-            if (
-                cells.ndim != 1
-                or cells.dtype.kind not in "iu"
-                or ((cells < 0) | (cells >= sizes[name])).any()
-            ):
-                raise InputError(
-                    f"cells of {name} must be a list of whole numbers from 0 to {sizes[name] - 1}"
-                )
-        self._watched = np.zeros(length, dtype=bool)
-        sampled = np.zeros(length + 1, dtype=bool)
-        for first, stop in [(0, length)] if record.intervals is None else record.intervals:
-            if first >= length:
-                raise InputError(f"an interval starts at row {first:,}, but there are only {length:,} rows")
-            self._watched[first:stop] = True
-            sampled[first : stop + 1 : record.every] = bool(record.weights)
-        self._make_room(cognitive_map, int(self._watched.sum()), int(sampled.sum()))
-        self._sampled, self._sample_rows = sampled, np.flatnonzero(sampled)
-        self._breaks = np.union1d(self._sample_rows, np.flatnonzero(np.diff(self._watched)) + 1)
-
-    def _make_room(self, cognitive_map: CognitiveMap, rows: int, samples: int) -> None:
-        record, count = self.record, {name: len(cells) for name, cells in self._cells.items()}
-        spikes = {name: rows * self._populations[name].most_spikes(count[name]) for name in record.spikes}
-        voltages = {name: (rows * self._steps, count[name]) for name in record.voltages}
-        self._picked = {}
-        for name, shape in self._shapes.items():
-            cells = self._cells[PRESYNAPTIC[name.partition(".")[0]]]
-            self._picked[name] = cells[cells < shape[-2]]  # in a large map, only the first cells have links
-        weights = {
-            name: (
-                record.replays if name in self._late else samples,
-                *shape[:-2],
-                len(self._picked[name]),
-                shape[-1],
-            )
-            for name, shape in self._shapes.items()
+    def __init__(self, record: Record, call: Recordable) -> None:
+        _require_present(record, call)
+        self.record, self._call = record, call
+        self._cells = {
+            name: _checked_cells(name, cells, call.cells[name].most or call.cells[name].size)
+            for name, cells in record.cells.items()
         }
-        numbers = sum(map(math.prod, [*voltages.values(), *weights.values()]))
-        times = rows * self._steps * bool(voltages)
-        numbers += samples + times
-        slots = record.replays * 2 * timing.REPLAY_ROWS
-        replayed = sum(slots * self._populations[name].most_spikes(count[name]) for name in self._asleep[0])
-        numbers += sum(
-            slots * cognitive_map.parameters.replay_steps * count[name] for name in self._asleep[1]
-        )
-        needed = (BYTES_PER_SPIKE * (sum(spikes.values()) + replayed) + 8 * numbers) / 2**20
-        if needed > record.megabytes:
-            raise InputError(
-                f"this record could take {math.ceil(needed * 10) / 10:,} MB, past its bound of "
-                f"{record.megabytes:g} MB; choose fewer cells or shorter intervals, or raise every or megabytes"
+        self._awake, self._asleep = (
+            replace(
+                record,
+                spikes=[name for name in record.spikes if call.cells[name].asleep == asleep],
+                voltages=[name for name in record.voltages if call.cells[name].asleep == asleep],
+                weights=[name for name in record.weights if call.weights[name].asleep == asleep],
             )
-        self._spikes = {name: (_Buffer(most, dtype=np.int32), _Buffer(most)) for name, most in spikes.items()}
-        self._voltages = {name: _Buffer(*shape) for name, shape in voltages.items()}
-        self._weights = {name: _Buffer(*shape) for name, shape in weights.items() if name not in self._late}
+            for asleep in (False, True)
+        )
+        intervals = [(0, timing.MOST_ROWS)] if record.intervals is None else record.intervals
+        self._intervals = (
+            np.array(intervals, dtype=float).reshape(-1, 2).clip(max=timing.MOST_ROWS).astype(int)
+        )
+        self._replays: list[Replay] = []
+        self._watching, self._done = False, 0
+        self._make_room()
+
+    def _watched(self, steps: int) -> Array:
+        watched = np.zeros(steps, dtype=bool)
+        for first, stop in self._intervals:
+            watched[first:stop] = True
+        return np.flatnonzero(watched)
+
+    def _sampled(self, steps: int) -> Array:
+        sampled = np.zeros(steps + 1, dtype=bool)
+        for first, stop in self._intervals:
+            sampled[first : stop + 1 : self.record.every] = bool(self.record.weights)
+        return np.flatnonzero(sampled)
+
+    def _count(self, population: str) -> int:
+        return len(self._cells.get(population, range(self._call.cells[population].size)))
+
+    def _picked(self, name: str) -> Array | slice:
+        """The rows of these weights that are kept. In a large map, only the first cells have links."""
+        shape, population, _ = self._call.weights[name]
+        if (cells := self._cells.get(population)) is None:
+            return slice(None)
+        return cells if self._call.cells[population].most else cells[cells < shape[-2]]
+
+    def _make_room(self) -> None:
+        """Refuse what is known beforehand to pass the bound."""
+        call, awake, asleep, replays = self._call, self._awake, self._asleep, self.record.replays
+        steps, samples = (
+            (0, 0) if call.steps is None else (len(f(call.steps)) for f in (self._watched, self._sampled))
+        )
+        slots = replays * 2 * timing.REPLAY_ROWS
+        spikes = {name: steps * call.cells[name].most_spikes(self._count(name)) for name in awake.spikes}
+        replayed = sum(slots * call.cells[name].most_spikes(self._count(name)) for name in asleep.spikes)
+        shapes: dict[str, tuple[int, ...]] = {
+            f"voltages.{name}": (steps * call.time_steps, self._count(name)) for name in awake.voltages
+        }
+        for name in self.record.weights:
+            (*outer, rows, columns), _, late = call.weights[name]
+            rows = rows if isinstance(picked := self._picked(name), slice) else len(picked)
+            key = f"{'replay_weights' if late else 'weights'}.{name}"
+            shapes[key] = (replays if late else samples, *outer, rows, columns)
+        numbers = (
+            sum(map(math.prod, shapes.values())) + samples + steps * call.time_steps * bool(awake.voltages)
+        )
+        numbers += sum(slots * call.replay_time_steps * self._count(name) for name in asleep.voltages)
+        self._require_room(BYTES_PER_SPIKE * (sum(spikes.values()) + replayed) + 8 * numbers, "could take")
+        self._buffers = {key: _Buffer(*shape) for key, shape in shapes.items()}
+        for name, most in spikes.items():
+            self._buffers |= {f"cells.{name}": _Buffer(most, dtype=np.int32), f"times.{name}": _Buffer(most)}
+
+    def _require_room(self, size: int, verb: str) -> None:
+        if (needed := size / 2**20) > self.record.megabytes:
+            raise InputError(
+                f"this record {verb} {math.ceil(needed * 10) / 10:,} MB, past its bound of "
+                f"{self.record.megabytes:g} MB; choose fewer cells or shorter intervals, or raise every or megabytes"
+            )
+
+    def _keep(self, kind: str, blocks: Mapping[str, Array]) -> None:
+        for name, block in blocks.items():
+            self._buffers[f"{kind}.{name}"].add(block)
+        if blocks and (self._call.steps is None or any(cells.most for cells in self._call.cells.values())):
+            size = sum(buffer.so_far.nbytes for buffer in self._buffers.values())
+            self._require_room(size, f"has by row {self._done:,} taken")
+
+    def _next_sample(self, step: int) -> int:
+        """The first step from this one on, after which the weights are sampled."""
+        first, stop = self._intervals.T
+        every = min(self.record.every, 2 * timing.MOST_ROWS)
+        due = first - (first - step).clip(max=0) // every * every
+        return int(due[(due <= stop) & bool(self.record.weights)].min(initial=2 * timing.MOST_ROWS))
 
     def plan(self, first: int, stop: int) -> tuple[int, Sequence[str], Sequence[str]]:
         """Return where the block from `first` must end, and the spikes and voltages to record in it."""
-        following = self._breaks[np.searchsorted(self._breaks, first, side="right") :][:1]
-        stop = int(min([stop, *following]))
-        if not self._watched[first]:
+        edges = self._intervals
+        stop = min(int(edges[edges > first].min(initial=stop)), self._next_sample(first + 1))
+        self._watching = bool(((edges[:, 0] <= first) & (first < edges[:, 1])).any())
+        if not self._watching:
             return stop, (), ()
         # The simulator holds every cell's voltage until the block ends.
         return (
-            min(stop, first + 16) if self.record.voltages else stop,
-            self.record.spikes,
-            self.record.voltages,
+            min(stop, first + 16) if self._awake.voltages else stop,
+            self._awake.spikes,
+            self._awake.voltages,
         )
 
     def plan_replays(self, due: int) -> tuple[int, Sequence[str], Sequence[str]]:
         """Return how many of the replays that are due to run next, and the spikes and voltages to record in them."""
         unwatched = due - self.record.replays
-        return (unwatched, (), ()) if unwatched > 0 else (1, self._asleep[0], self._asleep[1])
+        return (unwatched, (), ()) if unwatched > 0 else (1, self._asleep.spikes, self._asleep.voltages)
 
     def _read(self, engine: Engine, names: Collection[str]) -> dict[str, Array]:
-        weights = engine.weights() if names else {}
-        if "links" in names:
-            weights["links"] = store.links_of(
-                replace(self._map, extras={n: weights[n] for n in ("links", "link_counts")})
-            )
-        return {
-            name: weights[name][self._picked[name]].toarray()
-            if is_sparse(weights[name])
-            else weights[name][..., self._picked[name], :]
-            for name in names
-        }
+        weights: Mapping[str, Any] = self._call.read(engine, names) if names else {}
+        found = {}
+        for name in names:
+            values, picked = weights[name], self._picked(name)
+            rows = values[picked].toarray() if is_sparse(values) else _taken(values, picked, -2)
+            found[name] = rows[None]
+        return found
 
-    def sample(self, row: int, engine: Engine) -> None:
-        if self._sampled[row]:
-            for name, values in self._read(engine, self._weights).items():
-                self._weights[name].add(values[None])
+    def sample(self, step: int, engine: Engine) -> None:
+        """Call it when so many steps are done."""
+        self._done = step
+        if self._next_sample(step) == step:
+            self._keep("weights", self._read(engine, self._awake.weights))
 
     def sample_replay(self, due: int, engine: Engine) -> None:
         """Call it after the replays that `plan_replays(due)` asked for."""
         if due <= self.record.replays:
-            for name, values in self._read(engine, self._late).items():
-                self._late[name].append(values)
+            self._keep("replay_weights", self._read(engine, self._asleep.weights))
 
     def add(self, activity: Activity) -> None:
-        spikes, voltages = self._chosen(activity)
-        for name, fired in spikes.items():
-            for buffer, values in zip(self._spikes[name], fired, strict=True):
-                buffer.add(values)
-        for name, values in voltages.items():
-            self._voltages[name].add(values)
-        self._replays += [Replay(replay.rows, *self._chosen(replay)) for replay in activity.replays]
+        """Keep what was planned of it."""
+        spikes, voltages = self._chosen(activity, self._awake if self._watching else Record())
+        self._keep("cells", {name: cells for name, (cells, _) in spikes.items()})
+        self._keep("times", {name: times for name, (_, times) in spikes.items()})
+        self._keep("voltages", voltages)
+        self._replays += [Replay(each.rows, *self._chosen(each, self._asleep)) for each in activity.replays]
 
-    def _chosen(self, found: Activity | Replay) -> tuple[dict[str, tuple[Array, Array]], dict[str, Array]]:
-        kept = {name: np.isin(cells, self._cells[name]) for name, (cells, _) in found.spikes.items()}
-        spikes = {
-            name: (cells[kept[name]], times[kept[name]]) for name, (cells, times) in found.spikes.items()
+    def _chosen(
+        self, found: Activity | Replay, record: Record
+    ) -> tuple[dict[str, tuple[Array, Array]], dict[str, Array]]:
+        spikes = {name: fired for name, fired in found.spikes.items() if name in record.spikes}
+        for name in spikes.keys() & self._cells.keys():
+            cells, times = spikes[name]
+            kept = np.isin(cells, self._cells[name])
+            spikes[name] = cells[kept], times[kept]
+        return spikes, {
+            name: _taken(values, self._cells.get(name, self._all_of(name)), -1)
+            for name, values in found.voltages.items()
+            if name in record.voltages
         }
-        return spikes, {name: values[:, self._cells[name]] for name, values in found.voltages.items()}
 
-    def result(self) -> Recording:
-        rows = np.flatnonzero(self._watched) if self.record.voltages else np.zeros(0)
+    def _all_of(self, population: str) -> slice:
+        """A network may have spare cells, which are left out unless they may yet be recruited."""
+        cells = self._call.cells[population]
+        return slice(cells.most or cells.size)
+
+    def snapshot(self) -> dict[str, Array]:
+        """Return all that is recorded so far, for `restore`."""
+        arrays = {key: buffer.so_far for key, buffer in self._buffers.items()} | {
+            "done": np.array(self._done)
+        }
+        for number, replay in enumerate(self._replays):
+            arrays[f"replay.{number}.rows"] = replay.rows
+            arrays |= {f"replay.{number}.spikes.{name}": np.array(x) for name, x in replay.spikes.items()}
+            arrays |= {f"replay.{number}.voltages.{name}": x for name, x in replay.voltages.items()}
+        return arrays
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        self._done = int(snapshot["done"])
+        for key, buffer in self._buffers.items():
+            buffer.add(snapshot[key])
+        while replay := part_of(snapshot, f"replay.{len(self._replays)}."):
+            spikes = {name: (x[0].astype(np.int32), x[1]) for name, x in part_of(replay, "spikes.").items()}
+            self._replays.append(Replay(replay["rows"], spikes, part_of(replay, "voltages.")))
+
+    def result(self, in_use: Mapping[str, int] | None = None) -> Recording:
+        """`in_use` has the cells that the populations which may grow have ended with."""
+        call, found = self._call, defaultdict[str, dict[str, Array]](dict)
+        for key, buffer in self._buffers.items():
+            kind, _, name = key.partition(".")
+            found[kind][name] = buffer.filled()
+        counts = {name: count for name, count in (in_use or {}).items() if name not in self._cells}
+        for name in found["voltages"].keys() & counts.keys():
+            found["voltages"][name] = _fitted(found["voltages"][name], [counts[name]])
+        for name, samples in found["weights"].items():
+            if (population := call.weights[name].cells) in counts:
+                *outer, _, columns = samples.shape[1:]
+                found["weights"][name] = _fitted(samples, [*outer, counts[population], columns])
+        steps = self._watched(self._done if self._awake.voltages else 0)
         return Recording(
-            {name: (cells.filled(), times.filled()) for name, (cells, times) in self._spikes.items()},
-            {name: buffer.filled() for name, buffer in self._voltages.items()},
-            (rows[:, None] + np.arange(self._steps) / self._steps).ravel() * timing.CYCLE_SECONDS,
-            {name: buffer.filled() for name, buffer in self._weights.items()},
-            self._sample_rows,
+            {name: (cells, found["times"][name]) for name, cells in found["cells"].items()},
+            found["voltages"],
+            (steps[:, None] + np.arange(call.time_steps) / call.time_steps).ravel() * call.step_seconds,
+            found["weights"],
+            self._sampled(self._done),
             tuple(self._replays),
-            {name: np.array(samples) for name, samples in self._late.items()},
+            found["replay_weights"],
         )
+
+
+def _taken(values: Array, cells: Array | slice, axis: int) -> Array:
+    """Pick cells along an axis. Those that the network does not have yet give zeros."""
+    values = np.moveaxis(values, axis, 0)
+    if not isinstance(cells, slice) and (lacking := cells.max(initial=-1) + 1 - len(values)) > 0:
+        values = np.concatenate([values, np.zeros((lacking, *values.shape[1:]))])
+    return np.moveaxis(values[cells], 0, axis)

@@ -9,7 +9,10 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn import InputError, Record
+from pocml_snn.agents.lesson import lesson_of, recordable
 from pocml_snn.agents.recording import Recorder
+from pocml_snn.model.engine import Activity
+from pocml_snn.model.recordable import Cells, Recordable
 
 WORLD = pocml.grid(3)
 WALK = WORLD.walk(40, seed=0)
@@ -132,8 +135,35 @@ def test_every_pair_of_a_split_belief_is_kept(learned_grid):
 
 
 @pytest.mark.parametrize(("rows", "admitted"), [(500, True), (520, False)])
-def test_the_default_bound_admits_the_voltages_that_it_did_when_released(rows, admitted):
-    start = pocml.CognitiveMap.blank(WORLD, {"solver": "integrated"})
-    feed = pocml.Agent(start)._lesson(WORLD.walk(rows), "grounded", 1, None)[0]
+def test_the_default_bound_is_checked_before_anything_runs(rows, admitted):
+    start = pocml.CognitiveMap.blank(WORLD, {"solver": "integrated", "steps_per_slot": 32})
+    feed = lesson_of(start, WORLD.walk(rows), "grounded", 1, "spiking", "auto").feed
     with nullcontext() if admitted else pytest.raises(InputError, match="past its bound"):
-        Recorder(Record(voltages="oscillators"), feed, "spiking")
+        Recorder(Record(voltages="oscillators"), recordable(feed, "spiking"))
+
+
+def test_a_call_of_unknown_length_is_stopped_when_its_record_passes_the_bound():
+    call = Recordable(
+        name="an actor",
+        engine="spiking",
+        steps=None,
+        cells={"state_cells": Cells(4)},
+        weights={},
+        time_steps=96,
+    )
+    recorder = Recorder(Record(voltages="state_cells", intervals=[(2, 10**6)], megabytes=0.01), call)
+
+    def step(number):
+        _, _, voltages = recorder.plan(number, number + 1)
+        recorder.add(Activity(voltages={name: np.ones((96, 4)) for name in voltages}))
+        recorder.sample(number + 1, None)
+
+    for number in range(5):
+        step(number)
+    found = recorder.result()
+    assert found.voltages["state_cells"].shape == (3 * 96, 4)
+    assert found.voltage_times[0] == 0.25
+    with pytest.raises(InputError, match="past its bound"):
+        step(5)
+    with pytest.raises(InputError, match="no weights or variable 'rewards'"):
+        Recorder(Record(weights="rewards"), call)
