@@ -102,6 +102,10 @@ class Session:
         ends = np.cumsum(np.bincount(cells, minlength=len(self.cell_labels[population])))
         return np.split(times[np.lexsort((times, cells))], ends)[:-1]
 
+    @staticmethod
+    def file_name(engine: str) -> str:
+        return f"session-{engine}.npz"
+
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the session as an .npz file."""
         header = {name: getattr(self, name) for name in (*_FACTS, "cell_labels")}
@@ -211,8 +215,3 @@ def record_session(
     )
     prediction = agent.predict(walk, known_start=known_start, counting=counting, record=record)
     return session_of(agent.map, agent.engine, source, prediction, world)
-
-
-def session_file(engine: str) -> str:
-    """The name under which `pocml run` saves an engine's test session."""
-    return f"session-{engine}.npz"

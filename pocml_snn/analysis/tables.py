@@ -11,10 +11,10 @@ from pocml_snn._support.files import plain
 from pocml_snn._support.store import read_record
 from pocml_snn.learners import Parameters
 from pocml_snn.model.engine import ENGINES
-from pocml_snn.model.parameters import RUN_RULE_FIELDS
 
 Row = dict[str, Any]
 FIRST_FIGURES = ("accuracy", "next_observation_confidence", "state_action_confidence", "distance_ratio")
+HEADLINES = ("accuracy", "median_error", "mean_test_reward")  # of a walk, a trajectory and an environment
 BOOKKEEPING = ("status", "error", "notes", "cell")
 TEXT_FIGURES = ("carried_by", "backend", "path", "beliefs", "without_damage")
 MEASURED = ("place_width",)  # unless it is given
@@ -37,9 +37,10 @@ def figures_in(summary: Mapping[str, Any], engine: str) -> Row:
 
 
 def _of_summary(summary: Mapping[str, Any]) -> Table:
-    chosen: Row = {}
+    chosen: Row = {"env": summary["env"]} if "env" in summary else {}
+    chosen |= {f"env_args.{name}": value for name, value in summary.get("env_args", {}).items()}
     for name, value in summary["parameters"].items():
-        if name in RUN_RULE_FIELDS and isinstance(value, Mapping):
+        if name.endswith("_rule") and isinstance(value, Mapping):
             chosen[name] = value["name"]
             chosen |= {f"{name}.{key}": number for key, number in value["parameters"].items()}
         else:

@@ -116,6 +116,10 @@ class TrajectorySession:
         cells, times = self.spikes[population]
         return cells, times, np.ones(len(cells))
 
+    @staticmethod
+    def file_name(engine: str) -> str:
+        return f"trajectory-{engine}.npz"
+
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the session as an .npz file."""
         header = {name: getattr(self, name) for name in _FACTS}

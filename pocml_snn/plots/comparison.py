@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.files import PathLike, atomic_file, write_csv
 from pocml_snn._support.schema import as_number
-from pocml_snn.analysis.tables import Row, Table, as_entry, table_of
+from pocml_snn.analysis.tables import HEADLINES, Row, Table, as_entry, table_of
 from pocml_snn.plots.dots import PALETTE, Style, canvas, draw
 from pocml_snn.plots.pooling import (
     Group,
@@ -85,12 +85,14 @@ def _caption(groups: list[Group], rows: list[Row], measures: list[str], failed: 
 
 
 def _checked(
-    table: Table, measure: str | Sequence[str], by: str | None, split: Sequence[str]
+    table: Table, measure: str | Sequence[str] | None, by: str | None, split: Sequence[str]
 ) -> tuple[list[Row], list[str], str, list[str]]:
     """Return the rows that did not fail, the measures, what is on the x axis, and what tells the series apart."""
-    measures, split = ([names] if isinstance(names, str) else list(names) for names in (measure, split))
     if not (numeric := measures_in(table)):
         raise InputError("every run failed, or gave no number, so there is nothing to plot")
+    if measure is None:
+        measure = next((name for name in HEADLINES if name in numeric), HEADLINES[0])
+    measures, split = ([names] if isinstance(names, str) else list(names) for names in (measure, split))
     for name in measures or [""]:
         if name not in numeric:
             raise unknown_name("figure", name, numeric)
@@ -115,7 +117,7 @@ def _checked(
 
 def compare(
     results: Any,
-    measure: str | Sequence[str] = "accuracy",
+    measure: str | Sequence[str] | None = None,
     by: str | None = None,
     ax: Axes | None = None,
     *,
@@ -127,7 +129,8 @@ def compare(
 ) -> Comparison:
     """Plot each measure against the setting `by`: every seed, the mean, and its 95% confidence interval.
 
-    `results` is whatever `analysis.results_table` takes. `by` is by default the first setting that differs. Any
+    `results` is whatever `analysis.results_table` takes. `measure` is by default the accuracy, the median error or
+    the mean test reward, whichever they have. `by` is by default the first setting that differs. Any
     other that differs, and any column in `split`, gives a series. `labels` renames columns and values, and
     `limits` gives the possible range of a measure of your own. Without `ax`, the figure is `width` mm wide: by
     default one column of a journal (89) for one measure, and two (183) for more.

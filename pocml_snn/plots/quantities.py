@@ -24,6 +24,9 @@ MEASURES = {
     "dead_reckoning_error": ("Dead reckoning's error (the trajectory's unit)", POSITIVE),
     "particle_filter_error": ("Particle filter's error (the trajectory's unit)", POSITIVE),
     "lost_share": ("Lost (share of the test)", SHARE),
+    "mean_test_reward": ("Mean test reward (per episode)", ANY),
+    "mean_test_steps": ("Mean test episode (steps)", POSITIVE),
+    "train_steps": ("Learning (steps)", POSITIVE),
     "label_recognition": ("Labels recognised (share of rows)", SHARE),
     "same_symbols": ("Engines' symbols agree (share of rows)", SHARE),
     "cells_in_use": ("State cells in use", POSITIVE),
@@ -90,6 +93,8 @@ SETTINGS = {
     "observation_noise": "Observation noise (probability)",
     "slip": "Slip (probability)",
     "bins": "Bins per side",
+    "env": "Environment",
+    "discount": "Discount, γ",
 }
 
 
@@ -111,7 +116,7 @@ def title_of(name: str, own: Mapping[Any, str]) -> str:
         text = f"{PATHWAYS.get(pathway, pathway) if pathway != 'link' else pathway} {kind}"
         text = f"{words(parameter)} of the {text}" if parameter else text
     else:
-        text = words(name)
+        text = words(name.removeprefix("env_args."))
     return text[:1].upper() + text[1:]
 
 

@@ -1,7 +1,5 @@
 """What a run has read, in words, so that a misread file shows before the training."""
 
-import sys
-
 import numpy as np
 
 from pocml_snn.runs.plan import Plan
@@ -21,7 +19,7 @@ def _walk(walk: Walk) -> str:
     return _counted(move=walk.transitions, episode=int(walk.starts.sum()), **kinds)
 
 
-def print_inputs(plan: Plan) -> None:
+def described(plan: Plan) -> str:
     lines = []
     if plan.track:
         lines += [f"Read: {plan.track.origin}"] * bool(plan.track.origin) + [
@@ -33,6 +31,4 @@ def print_inputs(plan: Plan) -> None:
         lines.append(
             f"World: {_counted(state=states, move=len(world.moves), action=actions, observation=seen)}"
         )
-    text = "\n".join([*lines, f"Training walk: {_walk(plan.train)}", f"Test walk: {_walk(plan.test)}"])
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # which may lack a letter of a column's name
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    return "\n".join([*lines, f"Training walk: {_walk(plan.train)}", f"Test walk: {_walk(plan.test)}"])

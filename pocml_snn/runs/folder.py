@@ -41,6 +41,8 @@ def claimed(out: PathLike) -> Iterator[Path]:
             shutil.rmtree(leftover, ignore_errors=True)
     finally:
         with suppress(OSError):
+            if list(folder.iterdir()) == [inner]:  # nothing was saved, so there is nothing to finish
+                (folder / SAVING).unlink(missing_ok=True)
             (inner / "lock").unlink(missing_ok=True)
             for place in made:
                 place.rmdir()

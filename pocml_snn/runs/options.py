@@ -13,14 +13,28 @@ from pocml_snn._support.schema import Schema, schema, setting
 from pocml_snn.learners import Parameters
 from pocml_snn.learners.continuous.parameters import PlaceParameters
 from pocml_snn.model.engine import ENGINES
-from pocml_snn.model.parameters import RUN_RULE_FIELDS
+from pocml_snn.planning import ActorParameters
 from pocml_snn.plasticity.finding import split_rule_file
+from pocml_snn.plasticity.rule import Rule
 from pocml_snn.simulator.process import Backend
 from pocml_snn.worlds.arenas import PATHS
 from pocml_snn.worlds.catalogue import TASKS, checked_entry
 from pocml_snn.worlds.senses import MOST_SENSES
 from pocml_snn.worlds.task import Task
 
+PARAMETERS: dict[str, Any] = {
+    "walk": Parameters,
+    "trajectory": PlaceParameters,
+    "environment": ActorParameters,
+}
+KINDS = {
+    "walk": "walks",
+    "trajectory": "continuous space",
+    "environment": "an environment",
+}  # as messages say
+PARAMETER_NAMES = list(dict.fromkeys(name for kind in PARAMETERS.values() for name in kind.names()))
+RULES = [name for name in PARAMETER_NAMES if name.endswith("_rule")]
+MAPS = {"walk": "CognitiveMap", "trajectory": "PlaceMap", "environment": "ActorMap"}
 FILE_OPTIONS = {
     "world": "World",
     "walk": "Walk",
@@ -29,10 +43,9 @@ FILE_OPTIONS = {
 }  # and the object's class
 FILE_OPTIONS |= dict.fromkeys(("map", "actions_from"), "CognitiveMap")
 FILE_OPTIONS |= dict.fromkeys(("trajectory", "test_trajectory"), "Trajectory")
-IN_SPACE = {
-    "Track": "Trajectory",
-    "CognitiveMap": "PlaceMap",
-}  # the class that a continuous run takes instead
+OTHER_CLASSES = {"track": ["Trajectory"], "map": list(MAPS.values())}  # that the other kinds of run take
+OF_ENVIRONMENTS = ("env", "env_args", "test_episodes")
+OF_ALL = ("map", "protocol", "engine", "backend", "steps", "seed", "compare", "parameters")
 SENSING = ("senses", "sense_count", "sense_noise", "tiles", "drift")  # what is simulated along a path
 FOR_WALKS = (
     "size",
@@ -51,11 +64,25 @@ WALKING = ("observation_noise", "slip", "episode_steps")  # the options that rep
 
 def _source(value: Any, info: Any) -> Any:
     kind = FILE_OPTIONS[info.field_name]
-    if not (isinstance(value, str | os.PathLike) or type(value).__name__ in (kind, IN_SPACE.get(kind))):
+    if not (
+        isinstance(value, str | os.PathLike)
+        or type(value).__name__ in (kind, *OTHER_CLASSES.get(info.field_name, ()))
+    ):
         raise InputError(f"{info.field_name} must be a file's path or a {kind}, not {value!r}")
     return value
 
 
+def _arguments(value: Any) -> dict[str, Any]:
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) and key.isidentifier() for key in value)):
+        raise InputError(f"env_args must be a table of the environment's keywords, not {value!r}")
+    return dict(value)
+
+
+def rules_of(parameters: Any) -> dict[str, Rule]:
+    return {name: getattr(parameters, name) for name in parameters.names() if name in RULES}
+
+
+Arguments = Annotated[Any, PlainValidator(_arguments)]
 Source = Annotated[Any, PlainValidator(_source)]
 
 
@@ -99,13 +126,23 @@ class Options(Schema):
     tiles: int = setting(None, "tiles along the floor's longer side (5)", ge=1, le=1000)
     drift: float = setting(None, "velocity noise, in length per √s (1/100 of the longer side)", ge=0, le=1e9)
 
+    env: str = setting(None, "whatever gymnasium.make takes, such as pocml/TMaze-v0")
+    env_args: Arguments = setting(None, "passed to the environment; env_args.NAME is one of them")
+    test_episodes: int = setting(
+        None, "the episodes of an environment that are played frozen (20)", ge=0, le=10**9
+    )
+
     protocol: Literal["grounded", "transfer", "unsupervised"] = setting(None, "what the learner is told")
     map: Source = setting(None, "a saved map to start from, with its parameters")
     actions_from: Source = setting(None, "a saved map whose actions are taken over, frozen")
     engine: Literal["spiking", "rate", "both"] = setting("both", "what runs the model")
     backend: Backend = setting("auto", "Brian2's back end")
     steps: int = setting(
-        None, "the length of a generated training walk; in an arena, theta cycles", ge=1, le=10**8
+        None,
+        "the length of a generated training walk; "
+        "in an arena, theta cycles; in an environment, all that it learns from (5,000)",
+        ge=0,
+        le=10**8,
     )
     test_steps: int = setting(None, "the length of a generated test walk", ge=1, le=10**6)
     epochs: int = setting(None, "passes over the training walk", ge=1, le=10**6)
@@ -119,33 +156,54 @@ class Options(Schema):
         if not (named or isinstance(self.task, Task | None)):
             raise unknown_name("task", self.task, [*TASKS, *PATHS])
         given = {name for name in self.names() if getattr(self, name) is not None}
-        for broken, message in self._space_conflicts(given) if self.in_space else self._walk_conflicts(given):
+        conflicts = {
+            "walk": self._walk_conflicts,
+            "trajectory": self._space_conflicts,
+            "environment": self._environment_conflicts,
+        }
+        for broken, message in [*self._kind_conflicts(given), *conflicts[self.kind](given)]:
             if broken:
                 raise InputError(message)
         if named and not self._in_arena:
             checked_entry(self.task, self.size, self.symbols)
 
     def _check_parameters(self) -> None:
-        own, other = (PlaceParameters, Parameters) if self.in_space else (Parameters, PlaceParameters)
         for name in self.parameters if isinstance(self.parameters, Mapping) else ():
-            if name not in own.names() and str(name).partition(".")[0] in set(other.names()) - set(
-                own.names()
-            ):
-                kinds = ("continuous space", "walks")[:: -1 if self.in_space else 1]
-                raise InputError(f"{name} is a parameter for {kinds[0]}, not for {kinds[1]}")
-        if self.in_space:
-            PlaceParameters().updated(self.parameters)
-        else:
-            Parameters().updated(self.parameters)
+            having = [kind for kind in KINDS if str(name).partition(".")[0] in PARAMETERS[kind].names()]
+            if having and self.kind not in having:
+                others = " and ".join(KINDS[kind] for kind in having)
+                raise InputError(f"{name} is a parameter for {others}, not for {KINDS[self.kind]}")
+        PARAMETERS[self.kind]().updated(self.parameters)
 
     @property
     def _in_arena(self) -> bool:
         return isinstance(self.task, str) and self.task in PATHS
 
     @property
-    def in_space(self) -> bool:
-        """Whether the run is in continuous space, and not along a walk."""
-        return self.continuous or self.trajectory is not None or self._in_arena
+    def kind(self) -> str:
+        """What the run learns from: a "walk", a "trajectory" or an "environment"."""
+        if self.env is not None:
+            return "environment"
+        return "trajectory" if self.continuous or self.trajectory is not None or self._in_arena else "walk"
+
+    def _kind_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:
+        acting, for_env = self.kind == "environment", [name for name in OF_ENVIRONMENTS if name in given]
+        own, offered = MAPS[self.kind], type(self.map).__name__
+        return [
+            (bool(for_env) and not acting, f"{' and '.join(for_env)}: only with env"),
+            (self.steps == 0 and not acting, "steps must be 1 or more, except in an environment"),
+            (
+                offered in MAPS.values() and offered != own,
+                f"the map for {KINDS[self.kind]} is of the class {own}, not {offered}",
+            ),
+        ]
+
+    def _environment_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:
+        unfit = sorted(given - {*OF_ENVIRONMENTS, *OF_ALL} - (set() if self.continuous else {"continuous"}))
+        return [
+            (bool(unfit), f"{' and '.join(unfit)}: not for a run in an environment"),
+            (self.protocol not in (None, "unsupervised"), "an actor is told no place, so it is unsupervised"),
+        ]
 
     def _space_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:
         def only(names: tuple[str, ...], allowed: bool, what: str) -> tuple[bool, str]:
@@ -163,7 +221,6 @@ class Options(Schema):
                 type(self.track).__name__ == "Track",
                 "this Track is binned; give its file, or read_path's result",
             ),
-            (type(self.map).__name__ == "CognitiveMap", "a CognitiveMap is for walks; give a PlaceMap"),
             (
                 self.protocol not in (None, "unsupervised"),
                 "a continuous run is told no place, so it is unsupervised",
@@ -184,8 +241,6 @@ class Options(Schema):
         for_walking = [name for name in WALKING if name in given]
         return [
             (type(self.track).__name__ == "Trajectory", "a Trajectory as the track needs continuous=True"),
-            (type(self.map).__name__ == "PlaceMap", "a PlaceMap is for a run in continuous space"),
-            (type(self.actions_from).__name__ == "PlaceMap", "a PlaceMap has no actions to take over"),
             (
                 bool(for_space),
                 f"{' and '.join(for_space)}: only for a trajectory, a continuous track or a built-in arena",
@@ -228,6 +283,9 @@ class Options(Schema):
     def from_names(cls, values: Mapping[str, Any]) -> "Options":
         """Sort one flat set of names into options and the model's parameters."""
         flat, own = flattened(values), cls.names()
+        if single := [name for name in flat if name.startswith("env_args.")]:
+            arguments = {name.partition(".")[2]: flat.pop(name) for name in single}
+            flat["env_args"] = _arguments(flat.get("env_args") or {}) | arguments
         options = {name: value for name, value in flat.items() if name in own and value is not None}
         return cls(**options, parameters={name: value for name, value in flat.items() if name not in own})
 
@@ -236,9 +294,7 @@ class Options(Schema):
         """Return a TOML file's names and values, with `out` if it has one. Its paths are relative to it."""
         values = flattened(read_toml(path), "out", "progress")
         for name, value in values.items():
-            is_path = name in (*FILE_OPTIONS, "out") or (
-                name in RUN_RULE_FIELDS and split_rule_file(str(value))
-            )
+            is_path = name in (*FILE_OPTIONS, "out") or (name in RULES and split_rule_file(str(value)))
             if is_path and isinstance(value, str):
                 values[name] = str(Path(path).parent / value)
         return values
@@ -246,10 +302,10 @@ class Options(Schema):
 
 def flattened(values: Mapping[str, Any], *also: str, once: bool = False) -> dict[str, Any]:
     """Return one table of options, parameters and the names in `also`. With `once`, none may be given twice."""
-    known, flat = [*Options.names(), *Parameters.names(), *PlaceParameters.names(), *also], dict[str, Any]()
+    known, flat = [*Options.names(), *PARAMETER_NAMES, *also], dict[str, Any]()
     for given, value in sorted(values.items(), key=lambda item: item[0] != "parameters"):
         name = str(given).replace("-", "_")
-        if name == "parameters" and isinstance(value, Parameters | PlaceParameters):
+        if name == "parameters" and isinstance(value, Parameters | PlaceParameters | ActorParameters):
             defaults = vars(type(value)())
             entries = {key: item for key, item in vars(value).items() if item is not defaults[key]}
         elif name == "parameters":
@@ -258,15 +314,15 @@ def flattened(values: Mapping[str, Any], *also: str, once: bool = False) -> dict
                     f"parameters must be a Parameters or a mapping of names to values, not {value!r}"
                 )
             entries = flattened(value or {}, once=once)
-        elif name in RUN_RULE_FIELDS and isinstance(value, Mapping) and "update" not in value:
+        elif name in RULES and isinstance(value, Mapping) and "update" not in value:
             # TOML reads `theta_rule.window = 1` as a table, which is no stored rule.
             entries = {f"{name}.{inner}": item for inner, item in value.items()}
-        elif name in known or name.partition(".")[0] in RUN_RULE_FIELDS:
+        elif name == "env_args" and isinstance(value, Mapping):
+            entries = {f"{name}.{inner}": item for inner, item in _arguments(value).items()}
+        elif name in known or name.partition(".")[0] in (*RULES, "env_args"):
             entries = {name: value}
         elif "." in name:
-            raise unknown_name(
-                "parameter", name, [f"{rule}.{name.partition('.')[2]}" for rule in RUN_RULE_FIELDS]
-            )
+            raise unknown_name("parameter", name, [f"{rule}.{name.partition('.')[2]}" for rule in RULES])
         else:
             raise unknown_name("option or parameter", given, known)
         for twice in entries.keys() & flat.keys() if once else ():

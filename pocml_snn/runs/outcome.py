@@ -1,4 +1,4 @@
-"""What a run found."""
+"""What a run along a walk found."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,10 +35,6 @@ class Outcome:
     test_walk: Walk
     world: World | None
     track: Any
-
-    def __repr__(self) -> str:
-        scores = ", ".join(f"{name} {self.summary[name]['accuracy']:.3f}" for name in self.engines)
-        return f"<Result: {self.summary['protocol']}, accuracy {scores}>"
 
     @property
     def trainings(self) -> dict[str, Training]:

@@ -1,45 +1,51 @@
-"""The result of a run, and the files that hold it."""
+"""What the result of any run has, and the files that hold it."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, ClassVar
 
-from pocml_snn._support.files import PathLike, atomic_folder, write_csv, write_json
-from pocml_snn.analysis.session import session_file
+from pocml_snn._support.files import PathLike, atomic_folder, save_figure, write_csv, write_json
 from pocml_snn.runs.folder import CHECKPOINTS
-from pocml_snn.runs.outcome import Outcome
-
-SUMMARY_FORMAT = 1
 
 
-class Result(Outcome):
-    """`summary` is the content of summary.json, and `engines` holds an `EngineResult` by engine's name.
+def map_file(engine: str) -> str:
+    return f"map-{engine}.npz"
 
-    `world` is `None` for a walk that came without one, and `track` is `None` unless the input was one.
-    """
 
-    def _prediction_rows(self) -> Iterator[tuple[str, str, str, float]]:
-        moved = ~self.test_walk.starts
-        for engine, outcome in self.engines.items():
-            prediction = outcome.prediction
-            walk = prediction.walk or self.test_walk  # each engine's encoder has symbols of its own
-            observed = [walk.observation_labels[index] for index in walk.observations[moved]]
-            guesses = prediction.predictions.argmax(axis=1)[moved]
-            for seen, guess, probability in zip(observed, guesses, prediction.probability, strict=True):
-                yield engine, seen, prediction.observation_labels[guess], float(probability)
+class RunResult(ABC):
+    """`summary` is the content of summary.json, and `maps` and `sessions` are by engine's name."""
+
+    summary: dict[str, Any]
+    maps: dict[str, Any]
+    sessions: dict[str, Any]
+    _TABLE: ClassVar[str]
+
+    @abstractmethod
+    def _rows(self) -> Iterator[Sequence[Any]]:
+        """The table's header, and then its rows."""
+
+    @abstractmethod
+    def _drawers(self) -> dict[str, Callable[[], Any]]:
+        """What draws each figure, by name. Matplotlib is slow to import, so it is imported here."""
+
+    def _scores(self, figure: str, form: str = ".3g") -> str:
+        scores = {engine: self.summary[engine][figure] for engine in self.maps}
+        return ", ".join(f"{name} {'none' if x is None else format(x, form)}" for name, x in scores.items())
 
     def save(self, folder: PathLike) -> Path:
-        """Write the maps, predictions and summary to a new or empty folder, and return its path.
+        """Write the maps, sessions, table and summary to a new or empty folder, and return its path.
 
         The figures follow once those are safe, and one that fails is a warning.
         """
         with atomic_folder(folder, allowed=[CHECKPOINTS]) as draft:
-            for engine, outcome in self.engines.items():
-                outcome.map.save(draft / f"map-{engine}.npz")
-                outcome.session.save(draft / session_file(engine))
-            header = ("engine", "observed", "predicted", "probability")
-            write_csv(draft / "predictions.csv", header, self._prediction_rows())
+            for engine, learned in self.maps.items():
+                learned.save(draft / map_file(engine))
+            for engine, session in self.sessions.items():
+                session.save(draft / session.file_name(engine))
+            rows = self._rows()
+            write_csv(draft / self._TABLE, next(rows), rows)
             write_json(draft / "summary.json", self.summary)
-        from pocml_snn.runs.figures import save_figures  # late, since Matplotlib is slow to import
-
-        save_figures(self, Path(folder))
+        for name, draw in self._drawers().items():
+            save_figure(draw, Path(folder, f"{name}.png"), Path(folder, f"{name}.pdf"), dpi=200)
         return Path(folder)

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from pocml_snn import analysis, plots
 from pocml_snn._support.arrays import Array
-from pocml_snn._support.files import save_figure
 from pocml_snn.analysis import TrajectorySession
 from pocml_snn.plots.style import COLOURS, panels
 
@@ -74,12 +72,10 @@ def _precession(sessions: Sessions) -> Figure | None:
     return figure
 
 
-def save_figures(sessions: Sessions, estimates: Mapping[str, Array], folder: Path) -> None:
-    drawers: dict[str, Callable[[], Figure | None]] = {
+def drawers_of(sessions: Sessions, estimates: Mapping[str, Array]) -> dict[str, Callable[[], Figure | None]]:
+    return {
         "path": partial(_path, sessions, estimates),
         "rate-maps": partial(_cells, sessions, ("place_cells", "grid_cells"), plots.field_map),
         "autocorrelograms": partial(_cells, sessions, ("grid_cells",), plots.autocorrelogram_map),
         "precession": partial(_precession, sessions),
     }
-    for name, draw in drawers.items():
-        save_figure(draw, folder / f"{name}.png", folder / f"{name}.pdf", dpi=150)

@@ -12,9 +12,8 @@ from typing import Any
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.files import plain
 from pocml_snn._support.store import Store
-from pocml_snn.model.parameters import RUN_RULE_FIELDS
 from pocml_snn.plasticity.rule import Rule, stored_form
-from pocml_snn.runs.options import FILE_OPTIONS, Options
+from pocml_snn.runs.options import FILE_OPTIONS, RULES, Options
 from pocml_snn.runs.run import check
 from pocml_snn.sweeps.shipping import Cargo, Parcel
 from pocml_snn.worlds.task import Task
@@ -53,7 +52,7 @@ def _value(name: str, given: Any, cargo: Cargo) -> _Value:
     if name in FILE_OPTIONS or isinstance(given, Task):
         local, parcel = cargo.source(name, given)
         return _Value(local, parcel, label if isinstance(label, str) else f"{name} {parcel['digest'][:6]}")
-    if name in RUN_RULE_FIELDS:
+    if name in RULES:
         rule, file = cargo.rule(name, given)
         return _Value(rule, file, label if isinstance(label, str) else rule.name)
     try:
@@ -72,9 +71,7 @@ def _choices(name: str, given: Any, cargo: Cargo) -> list[_Value]:
     for value in values:
         # A seed counted twice would narrow the spread, and two rules of one name would share a line.
         if (label := value.label if isinstance(value.label, int | float) else str(value.label)) in seen:
-            advice = (
-                f"; give each rule its own name, or vary {name}.PARAMETER" if name in RUN_RULE_FIELDS else ""
-            )
+            advice = f"; give each rule its own name, or vary {name}.PARAMETER" if name in RULES else ""
             raise InputError(f"{name} lists {value.label!r} twice{advice}")
         seen.add(label)
     return values
@@ -83,7 +80,7 @@ def _choices(name: str, given: Any, cargo: Cargo) -> list[_Value]:
 def _applies(name: str, chosen: Mapping[str, _Value], choices: Mapping[str, list[_Value]]) -> bool:
     """Where rules are varied, a rule's parameter is for those that have it."""
     holder, _, parameter = name.partition(".")
-    if not parameter or holder not in choices:
+    if not parameter or holder not in choices or holder not in RULES:
         return True
     offered = {key for value in choices[holder] if value.local for key in value.local.parameters}
     if offered and parameter not in offered:

@@ -16,6 +16,7 @@ from pocml_snn._support.store import FORMAT, Store, read_record
 from pocml_snn.analysis.tables import (
     BOOKKEEPING,
     FIRST_FIGURES,
+    HEADLINES,
     as_entry,
     figures_in,
     results_table,
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MANIFEST, TABLE = "sweep.json", "results.csv"
-SHOWN = ("accuracy", "next_observation_confidence", "distance_ratio", "median_error", "lost_share")
+SHOWN = (*HEADLINES, "next_observation_confidence", "distance_ratio", "lost_share", "mean_test_steps")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +69,7 @@ class SweepResults:
         failed = len({row["cell"] for row in rows if row["status"] == "failed"})
         return cls(rows, tuple(varied), 0, len({row["cell"] for row in rows}) - failed, failed)
 
-    def plot(self, figure: str = "accuracy", against: str | None = None, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, figure: str | None = None, against: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Plot a column against a varied name, as `plots.compare` does, and return the axis."""
         from pocml_snn.plots import comparison, style  # late, since Matplotlib is slow to import
 

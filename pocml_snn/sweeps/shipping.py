@@ -13,6 +13,7 @@ from pocml_snn.plasticity.finding import find_rule, split_rule_file
 from pocml_snn.plasticity.rule import Rule, stored_form
 from pocml_snn.plasticity.twin_source import rule_source, twin_digest
 from pocml_snn.worlds.task import Task
+from pocml_snn.worlds.trajectory import Trajectory
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
@@ -38,7 +39,7 @@ class Cargo:
 
     def source(self, option: str, value: Any) -> tuple[Any, Parcel]:
         """Return an input as this process finds it, and as a worker will."""
-        if isinstance(value, World | Walk | Task):
+        if isinstance(value, World | Walk | Task | Trajectory):
             content = json.dumps(plain(asdict(value))).encode()
             return value, self._parcel(f"{option}.json", content, kind=type(value).__name__)
         if not isinstance(value, str | os.PathLike):

@@ -24,6 +24,7 @@ from pocml_snn._support.provenance import made_by
 from pocml_snn.runs.run import run
 from pocml_snn.simulator.blueprint import python_command
 from pocml_snn.worlds.task import Task
+from pocml_snn.worlds.trajectory import Trajectory
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
@@ -54,7 +55,7 @@ def _rebuilt(kind: str, parts: dict[str, Any]) -> Any:
         parts["world"] = _rebuilt("World", parts["world"])
     if parts.get("positions") is not None:
         parts["positions"] = np.array(parts["positions"], dtype=float)
-    return {"World": World, "Walk": Walk, "Task": Task}[kind](**parts)
+    return {"World": World, "Walk": Walk, "Task": Task, "Trajectory": Trajectory}[kind](**parts)
 
 
 def run_cell(job: Mapping[str, Any], contents: Mapping[str, bytes], unwanted: Callable[[], bool]) -> Outcome:

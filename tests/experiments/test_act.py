@@ -127,7 +127,7 @@ def test_minigrids_dictionaries_are_observations(act):
         (("--env", "FrozenLake-v1", "--env-arg", "slipery=1"), "slipery"),
         (("--env", "FrozenLake-v1", "--env-arg", "slippery"), "NAME=VALUE"),
         (("--env", "FrozenLake-v1", "--set", "discount=2"), "discount must be"),
-        (("--env", "FrozenLake-v1", "--steps", -1), "--steps must be"),
+        (("--env", "FrozenLake-v1", "--steps", -1), "steps must be"),
         (("--env", "FrozenLake-v1", "--seed", -1), "seed must be"),
         (("--env", "FrozenLake-v1", "--map", "absent.npz"), "cannot read"),
         (("--env", "pocml/Task-v0", "--env-arg", "task=laps"), "no choice of moves"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pocml_snn as pocml
-from pocml_experiments.commands.run import table
+from pocml_experiments.commands.table import table
 from pocml_snn.analysis.agreement import agreement_of
 from pocml_snn.analysis.fidelity import AGAINST_EXACT, belief_distances
 

@@ -1,15 +1,13 @@
-"""The figures that a run writes."""
+"""The figures that a run along a walk writes."""
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pocml_snn import plots
-from pocml_snn._support.files import save_figure
 from pocml_snn.model.protocols import terms_of
 from pocml_snn.planning.two_tunnels import CELLS
 from pocml_snn.plots.learning import MOST_LABELS, cells_to_show
@@ -100,7 +98,7 @@ def _by_engine(
     return figure
 
 
-def save_figures(result: Outcome, folder: Path) -> None:
+def drawers_of(result: Outcome) -> dict[str, Callable[[], Figure | None]]:
     drawers: dict[str, Callable[[Outcome], Figure | None]] = {
         "learning-curves": _curves,
         "map": partial(_by_engine, draw=lambda one, ax: plots.learned_map(one.map, ax), size=(3.8, 3.6)),
@@ -112,5 +110,4 @@ def save_figures(result: Outcome, folder: Path) -> None:
         drawers["prototypes"] = partial(
             _by_engine, draw=lambda one, ax: plots.prototype_map(one.map, ax), size=(4.4, 3.6)
         )
-    for name, draw in drawers.items():
-        save_figure(partial(draw, result), folder / f"{name}.png", folder / f"{name}.pdf", dpi=200)
+    return {name: partial(draw, result) for name, draw in drawers.items()}

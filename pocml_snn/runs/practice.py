@@ -1,0 +1,115 @@
+"""One engine's play in an environment, which a checkpoint lets it go on with."""
+
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from pocml_snn._support.arrays import Array, stream
+from pocml_snn.agents.checkpoint import Checkpoint, Identity
+from pocml_snn.analysis.session import Session
+from pocml_snn.planning import Actor, ActorMap, Played, longest_episode, play
+from pocml_snn.runs.packing import packed, unpacked
+
+Progress = Callable[[int, int], None] | None
+ENDINGS = ("stopped", "truncated", "terminated")
+
+
+class _Overseen:
+    """An environment that keeps what it last returned, since `play` reports episodes only when all are over."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self.began = env, False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._env, name)
+
+    def reset(self, **options: Any) -> Any:
+        self.began = True
+        return self._env.reset(**options)
+
+    def step(self, action: int) -> Any:
+        self.last = self._env.step(action)
+        return self.last
+
+
+def _as_rows(episodes: list[Played]) -> Array:
+    return np.array([(each.steps, each.reward, ENDINGS.index(each.ended)) for each in episodes], dtype=float)
+
+
+def _as_episodes(rows: Any) -> list[Played]:
+    return [Played(int(steps), float(reward), ENDINGS[int(ended)]) for steps, reward, ended in rows]
+
+
+class Practice:
+    """An environment cannot be restored, so the episode in which a run was stopped counts as `stopped`.
+
+    Learning goes on from the map with a new episode. A test that was stopped is begun again.
+    """
+
+    def __init__(
+        self, start: ActorMap, engine: str, backend: str, checkpoint: Path | None, run: Identity
+    ) -> None:
+        self._checkpoint, tally = checkpoint and Checkpoint(checkpoint), {"seconds": 0.0}
+        state = self._checkpoint.resume(run, tally) if self._checkpoint else {}
+        self.actor = Actor(unpacked(state["map"], ActorMap.load) if state else start, engine, backend=backend)
+        self.episodes = {part: _as_episodes(state.get(part, ())) for part in ("train", "test")}
+        self.session = unpacked(state["session"], Session.load) if "session" in state else None
+        self.seconds, self._began = tally["seconds"], perf_counter()
+        self._train_seed, self._test_seed = map(
+            int, stream(start.seed, "environment").integers(2**31, size=2)
+        )
+        self._train_seed += self.actor.map.rows  # a map goes on with new episodes
+
+    def _snapshot(self) -> dict[str, Array]:
+        state = {"map": packed(self.actor.map)} | {
+            part: _as_rows(each) for part, each in self.episodes.items()
+        }
+        return state | ({"session": packed(self.session)} if self.session else {})
+
+    def _save_if_due(self, *, finished: bool) -> None:
+        if self._checkpoint:
+            self._checkpoint.save_if_due(self._snapshot, {"seconds": self.seconds}, finished=finished)
+
+    def _count_seconds(self) -> None:
+        before, self._began = self._began, perf_counter()
+        self.seconds += self._began - before
+
+    def learn(self, env: Any, steps: int, progress: Progress) -> None:
+        """Play what is left of so many steps, and freeze."""
+        if self.episodes["test"]:
+            return
+        overseen, episodes = _Overseen(env), self.episodes["train"]
+        done = sum(episode.steps for episode in episodes)
+
+        def count_step() -> None:
+            nonlocal done
+            so_far = Played(0, 0.0, "stopped") if overseen.began else episodes.pop()
+            _, reward, terminated, truncated, _ = overseen.last
+            ended = "terminated" if terminated else "truncated" if truncated else "stopped"
+            episodes.append(Played(so_far.steps + 1, so_far.reward + float(np.sum(reward)), ended))
+            overseen.began, done = False, done + 1
+            self._count_seconds()
+            self._save_if_due(finished=done == steps)
+            if progress:
+                progress(done, steps)
+
+        play(self.actor, overseen, steps=steps - done, seed=self._train_seed, progress=count_step)
+        self.actor.freeze(progress and (lambda searched, rows: progress(steps + searched, steps + rows)))
+        self._count_seconds()
+        self._save_if_due(finished=True)
+
+    def test(self, env: Any, episodes: int, progress: Progress) -> None:
+        if self.episodes["test"]:
+            return
+        longest, played = longest_episode(env, self.episodes["train"]), list[Played]()
+        while len(played) < episodes:
+            played += play(
+                self.actor, env, episodes=1, seed=None if played else self._test_seed, longest=longest
+            )
+            if progress:
+                progress(len(played), episodes)
+        self.episodes["test"] = played
+        self._save_if_due(finished=True)
