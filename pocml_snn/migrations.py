@@ -102,6 +102,12 @@ def engine_state(
     state = dict(stored)
     if checkpoint_format == 1 and "observation_cells.v" in state:
         state = _first_circuit(state, snapshot())
+    if (
+        "replayer.link_cells.v" in state
+    ):  # a network of its own slept, so the sleep begins again, to the same end
+        state = {name: values for name, values in state.items() if not name.startswith("replayer.")} | {
+            "done": np.array(0)
+        }
     return state
 
 

@@ -15,7 +15,6 @@ from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.circuit.decoding import decode
 from pocml_snn.circuit.driver import Driver
-from pocml_snn.learners.paper.values import weights_from
 from pocml_snn.simulator.hosted import Cued, Hosted
 
 __all__ = ["Circuit"]
@@ -103,9 +102,7 @@ class Circuit:
 
     def weights(self) -> dict[str, Array]:
         """Return the weights as they are now, as a map has them: of a `CognitiveMap`, "theta", "psi" and "memory"."""
-        if (start := self._opened.start) is None:
-            return self._opened.weights()
-        return weights_from(self._hosted.get, start, {"tied": "theta_back" not in self.parts})
+        return self._opened.weights()
 
     def _finished(self, wanted: str) -> Any:
         if self._opened.gives != wanted:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rate_reference.features import Array
+from rate_reference.counting import learn_memory
+from rate_reference.features import Array, normalise
+from rate_reference.learner import awake
 from rate_reference.planning import SURE, Graph, Outlook, Planner
-from rate_reference.plasticity import Plasticity, Synapses
+from rate_reference.plasticity import SLOT, LatencyCode, Plasticity, Synapses, Volley
 
 
 class Constants(NamedTuple):
@@ -20,13 +22,26 @@ class Constants(NamedTuple):
     least_flow: float = 0.003  # a smaller one changes no link
     least_novelty: float = 0.01
     outlasting: float = 30.0  # the count that outlasts a new outcome, as a multiple of the novelty
-    convincing: float = 5.0  # the count over which doubt of a move fades
-    intrigue: float = 0.3  # the doubt that is left in a move whose outcome always varies
+    convincing: float = 5.0  # the count over which bonus of a move fades
+    intrigue: float = 0.3  # the bonus that is left in a move whose outcome always varies
     suspense: float = 2.0  # and in one whose reward does
-    recovery: float = 0.1  # the share of fatigue that a learner sheds on each row; a reward takes it all
+    recovery: float = 0.1  # the share of adaptation that a learner sheds on each row; a reward takes it all
     believed: float = 0.01  # the offers are part of a symbol, so any cell with this share learns them
     patience: float = 300.0
     steady: float = 0.05  # a move with less variety than this has failed if it does something new
+
+
+class Step(NamedTuple):
+    """What comes of a move. -1 stands for none."""
+
+    action: int
+    observation: int
+    teacher: int  # the cell that is to fire
+    reward: float
+    ending: bool
+    offered: Array
+    symbols: int  # the observations known
+    third_factor: float
 
 
 @dataclass
@@ -52,7 +67,7 @@ class Acting:
     belief: Array
     discount: float
     curiosity: float
-    code_range: float
+    code: LatencyCode
     linking: bool
     paying: bool
     rules: dict[str, Plasticity]  # of the "links", the "memory" and the "rewards"
@@ -72,10 +87,9 @@ class Acting:
         """κ: a move that was made n times has a new outcome with the chance κ / (n + κ)."""
         return float((self.counts.tallies[0] + self.constants.least_novelty) / (self.counts.tallies[1] + 1))
 
-    def observe(
-        self, action: int, symbol: int, teacher: int, reward: float, ending: bool, offered: Array
-    ) -> float:
-        """Take one row, and return the chance that was given to its symbol. -1 stands for none."""
+    def observe(self, step: Step) -> tuple[Array, Array, float]:
+        """Return the prior, the posterior, and the chance that was given to what is seen."""
+        action, symbol, teacher, reward, ending, offered = step[:6]
         counts, before, c = self.counts, self.belief, self.constants
         use = counts.memory.sum(axis=1)
         likelihood = counts.memory[:, symbol] / (use + 1e-30) if symbol >= 0 else 1.0 * (use > 0)
@@ -86,30 +100,50 @@ class Acting:
             sent = before[held] / (links.sum(axis=1) + floor * max(np.count_nonzero(use), 1))
             drive = sent @ links + sent @ floor
         else:
-            self.planner.fatigue[:], self.failed[:], self.planner.barred = 0, 0, counts.barred.ravel().copy()
+            self.planner.adaptation[:], self.failed[:], self.planner.barred = (
+                0,
+                0,
+                counts.barred.ravel().copy(),
+            )
         # After a silence nothing is expected, and the observation alone restores a belief.
         excitation = self.alive * (
             (drive + 1e-20) * likelihood if teacher < 0 else 1.0 * (np.arange(len(use)) == teacher)
         )
-        fired = excitation * (excitation > math.exp(-self.code_range) * excitation.max())
+        fired = excitation * (excitation > math.exp(-self.code.code_range) * excitation.max())
         self.belief = after = fired / (fired.sum() or 1)
         chance = float(drive @ likelihood)
-        heard = {"rate": 1.0, "reward": reward, "surprise": 1 - chance}
+        heard = {
+            "rate": 1.0,
+            "reward": reward,
+            "surprise": 1 - chance,
+            "plateau": 0.0,
+            "third_factor": step.third_factor,
+        }
         if action >= 0:
             self._learn(action, held, before[held], sent, floor, after / (drive + 1e-30), heard)
+        prior = normalise(drive * (use > 0) * self.alive)
         if self.linking:
-            rule, observed = self.rules["memory"], 1.0 * (np.arange(counts.memory.shape[1]) == symbol)
+            rule = self.rules["memory"]
             cells = np.arange(len(use)) if rule.every_cycle else np.flatnonzero(after)
-            s = Synapses(**heard, posterior=after[cells, None], observed=observed, visits=use[cells, None])
-            rule.apply("count", counts.memory, cells, s)
-        self.planner.fatigue *= (reward <= 0) * (1 - self.linking * c.recovery)
+            given = heard | {
+                "prior": prior,
+                "posterior": after,
+                "visits": use,
+                "seen": symbol,
+                "symbols": step.symbols,
+            }
+            timing = awake(self.code, 3 * SLOT - self.code.step, after) if rule.timed else None
+            learn_memory(rule, counts.memory, cells, given, timing)
+        for rule in self.rules.values():
+            rule.now += 4 * SLOT
+        self.planner.adaptation *= (reward <= 0) * (1 - self.linking * c.recovery)
         least = c.believed if self.paying else SURE
         self.planner.note_offers(after[self._cell], offered[self._action], counts.barred.ravel(), least)
         if self.paying:
             counts.ended += ending * after
             counts.barred[:] = self.planner.barred.reshape(counts.barred.shape)
             counts.tallies[2:] = max(counts.tallies[2], reward), min(counts.tallies[3], reward)
-        return chance
+        return prior, after, chance
 
     def _learn(
         self,
@@ -123,6 +157,13 @@ class Acting:
     ) -> None:
         """What flows through a link is pre × weight × post. The reward is a third factor."""
         counts, c, kappa = self.counts, self.constants, self.novelty
+        rule, cells = self.rules["links"], len(self.belief)
+        if self.linking and rule.timed:
+            pre, post = (
+                Volley(action * cells + held, SLOT, before[:, None]),
+                self.code.spikes(self.belief, 3 * SLOT),
+            )
+            rule.at_spikes("count", counts.links.reshape(-1, cells), heard, pre, post)
         links = counts.links[action, held]
         total = links.sum(axis=1)
         flow = sent[:, None] * (links + floor[:, None]) * ratio
@@ -139,7 +180,7 @@ class Acting:
             self._apply(
                 self.rules["links"], "count", counts.links, action, held, s, belief=before[:, None], flow=flow
             )
-            changed = np.s_[:] if self.rules["links"].every_cycle else np.s_[action, held]
+            changed = np.s_[:] if rule.every_cycle or rule.timed else np.s_[action, held]
             counts.links[changed] *= self.intact[changed]
         else:
             self.failed[action, held] += (novel > SURE) & ((links**2).sum(axis=1) > (1 - c.steady) * total**2)
@@ -178,9 +219,10 @@ class Acting:
         if visits is not None:
             given["visits"] = visits.reshape(-1, 1)[terminals] + 1e-30
         vars(s).update(given)
-        rule.apply(name, table, terminals, s)
+        if not rule.idle(reward=s.reward):
+            rule.apply(name, table, terminals, s, 4 * SLOT - self.code.step)
 
-    def choose(self, offered: Array, whims: Array) -> int:
+    def choose(self, offered: Array, noise: Array) -> int:
         """While it learns, a doubtful move draws the agent as the best reward would. Once frozen, it repels."""
         counts, c = self.counts, self.constants
         table, use = counts.links.reshape(len(self._cell), -1), counts.memory.sum(axis=1)
@@ -192,15 +234,15 @@ class Acting:
         best, least = counts.tallies[2:]
         unit = max(best, -least) or 1.0
         worst, totals = least / (1 - self.discount), graph.totals
-        doubt = self.novelty * np.exp(-totals / c.convincing)
+        bonus = self.novelty * np.exp(-totals / c.convincing)
         if self.linking:
-            doubt += c.intrigue * graph.variety + c.suspense * counts.spread.ravel() / unit
-            doubt = np.maximum(1 - 2 * totals, 0) + self.curiosity * doubt
+            bonus += c.intrigue * graph.variety + c.suspense * counts.spread.ravel() / unit
+            bonus = np.maximum(1 - 2 * totals, 0) + self.curiosity * bonus
         else:
-            doubt *= totals > 0
-        doubt *= (self._cell > 0) & (use[self._cell] > 0)
+            bonus *= totals > 0
+        bonus *= (self._cell > 0) & (use[self._cell] > 0)
         hope = unit / (1 - self.discount) if self.linking else worst
         outlook = Outlook(self.discount, worst, hope, unit, c.patience, self.linking)
         barred = np.minimum(self.planner.barred + self.failed.ravel(), 1)
-        worths = self.planner.iterate(graph, doubt, barred, outlook)
-        return self.planner.choose(graph, self.belief, worths, outlook, offered, whims)
+        worths = self.planner.iterate(graph, bonus, barred, outlook)
+        return self.planner.choose(graph, self.belief, worths, outlook, offered, noise)

@@ -41,7 +41,7 @@ class Outlook(NamedTuple):
 
     discount: float
     worst: float  # the value of a cell that knows no move
-    hope: float = 0.0  # what a doubt is worth
+    hope: float = 0.0  # what a bonus is worth
     unit: float = 1.0  # the size of a reward
     patience: float = (
         0.0  # the repeats that do not tire a move from a sure place, over the square of its variety
@@ -55,18 +55,18 @@ class Planner:
 
     values: Array  # of each cell
     barred: Array  # of each terminal: 1 where it was last seen not to be on offer
-    fatigue: Array  # the times that it was chosen in this episode
+    adaptation: Array  # the times that it was chosen in this episode
 
-    def iterate(self, graph: Graph, doubt: Array | float, barred: Array, outlook: Outlook) -> Array:
+    def iterate(self, graph: Graph, bonus: Array | float, barred: Array, outlook: Outlook) -> Array:
         """Settle the values, and return each terminal's worth: NaN where it is silent.
 
-        A terminal's `doubt` is a count that leads to the reward that is hoped for.
+        A terminal's `bonus` is a count that leads to the reward that is hoped for.
         """
-        size, doubt = len(graph.cell), doubt * (1 - barred)
+        size, bonus = len(graph.cell), bonus * (1 - barred)
         totals = graph.totals
-        (live,) = np.nonzero((totals + doubt > LEAST_EVIDENCE) & ~graph.ends[graph.cell])
-        scale = (1 - BAR * barred) / np.maximum(totals + doubt, LEAST_EVIDENCE)
-        given = ((totals * graph.reward + doubt * outlook.hope) * scale + BAR * barred * outlook.worst)[live]
+        (live,) = np.nonzero((totals + bonus > LEAST_EVIDENCE) & ~graph.ends[graph.cell])
+        scale = (1 - BAR * barred) / np.maximum(totals + bonus, LEAST_EVIDENCE)
+        given = ((totals * graph.reward + bonus * outlook.hope) * scale + BAR * barred * outlook.worst)[live]
         weights, cells = outlook.discount * graph.weight * scale[graph.terminal], graph.cell[live]
         for _ in range(MOST_SWEEPS):
             before = self.values
@@ -87,18 +87,18 @@ class Planner:
         self.barred = np.where(belief > least, ~offered, barred).astype(float)
 
     def choose(
-        self, graph: Graph, belief: Array, worths: Array, outlook: Outlook, offered: Array, whims: Array
+        self, graph: Graph, belief: Array, worths: Array, outlook: Outlook, offered: Array, noise: Array
     ) -> int:
-        """Return the action on offer that gains most over a wasted step. `whims` are in steps, one for each action.
+        """Return the action on offer that gains most over a wasted step. `noise` are in steps, one for each action.
 
         Each repeat of a move costs a step, so that a wrong map cannot hold the agent in a loop.
         """
         here, held = self.values[graph.cell], belief[graph.cell] * ~graph.ends[graph.cell]
         step = (1 - outlook.discount) * (abs(here) + 1e-6 * outlook.unit)
-        tired = np.maximum(self.fatigue - outlook.patience * graph.variety**2 * (held > SURE), 0)
+        tired = np.maximum(self.adaptation - outlook.patience * graph.variety**2 * (held > SURE), 0)
         # If a barred move is on offer, the agent is elsewhere, so that terminal has no say.
-        gains = np.nan_to_num(worths - here + step) * (1 - self.barred) + step * (whims[graph.action] - tired)
-        votes = np.bincount(graph.action, held * gains, len(offered)) + 1e-12 * outlook.unit * whims
+        gains = np.nan_to_num(worths - here + step) * (1 - self.barred) + step * (noise[graph.action] - tired)
+        votes = np.bincount(graph.action, held * gains, len(offered)) + 1e-12 * outlook.unit * noise
         action = int(np.where(offered, votes, -np.inf).argmax())
-        self.fatigue += held * (graph.action == action)
+        self.adaptation += held * (graph.action == action)
         return action

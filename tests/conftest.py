@@ -1,5 +1,6 @@
 import compileall
 import os
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,17 @@ def learned_grid():
     agent = pocml.Agent(pocml.CognitiveMap.blank(pocml.grid(3)), "rate")
     agent.learn(pocml.grid(3).walk(3000))
     return agent.map
+
+
+@pytest.fixture(scope="session")
+def asleep():
+    """Put the default learner's engine to sleep on given weights."""
+    from pocml_snn.components.replay import replayer_on
+    from pocml_snn.learners import LEARNERS
+
+    @contextmanager
+    def sleeping(start, links, memory, engine="rate", backend="auto"):
+        with closing(LEARNERS["links"].open(engine, start, backend, learning=True).binding) as network:
+            yield replayer_on(network, start, links.copy(), memory.copy())
+
+    return sleeping

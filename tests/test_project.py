@@ -62,7 +62,11 @@ def test_only_the_simulator_reaches_into_brian2():
         modules = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
         if "/simulator/" not in path:
             assert not [module for module in modules if module.startswith("brian2.")], path
-    for path in {*ROOT.glob("pocml_snn/circuit/*.py"), *ROOT.glob("pocml_snn/learners/**/*.py")}:
+    for path in {
+        *ROOT.glob("pocml_snn/circuit/*.py"),
+        *ROOT.glob("pocml_snn/learners/**/*.py"),
+        *ROOT.glob("pocml_snn/components/**/*.py"),
+    }:
         assert not re.search(
             r"(?<!self)(?<!pocml_snn)\._[a-z]|\.variables\[",
             re.sub(r"\._(asdict|replace|fields)\b", "", path.read_text()),
@@ -73,7 +77,7 @@ def test_nothing_outside_a_learners_folder_asks_which_learner_it_is():
     names = "|".join(map(re.escape, LEARNERS))
     asking = rf"""(learner|\.name) (==|!=|in|not in) \(?"({names})"|(==|!=) "unsupervised"|\["in_use"\]"""
     for path in (ROOT / "pocml_snn").rglob("*.py"):
-        assert "learners" in path.parts or not re.search(asking, path.read_text()), path
+        assert {"learners", "migrations.py"} & {*path.parts} or not re.search(asking, path.read_text()), path
 
 
 def test_every_package_is_installed():

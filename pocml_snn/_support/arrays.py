@@ -30,3 +30,7 @@ def stream(seed: int, purpose: str, *indices: int) -> np.random.Generator:
 def part_of(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     """The arrays whose names begin so, without that."""
     return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+
+def padded_to(values: Array, *shape: int) -> Array:
+    return np.pad(values, [(0, size - now) for size, now in zip(shape, values.shape, strict=True)])

@@ -6,6 +6,9 @@ SLOTS = 4
 CYCLE_SECONDS = SLOTS * SLOT_SECONDS  # one theta period, and one row of a walk
 BELIEF_SLOT, PHASE_SLOT, PRIOR_SLOT, POSTERIOR_SLOT = range(SLOTS)
 
+# The network's modes. Awake, a row of its tape lasts a theta cycle, and otherwise a slot.
+AWAKE, ASLEEP, PLANNING = range(3)
+
 TAPE_ROWS = 1024  # the rows of a walk that the network holds at a time
 MOST_ROWS = 10**9  # of one call or episode
 NOISE_DRAWS = 2**15

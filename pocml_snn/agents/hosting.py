@@ -23,6 +23,7 @@ from pocml_snn.learners.encoder import Encoder
 from pocml_snn.model import counts
 from pocml_snn.model.engine import Rows
 from pocml_snn.model.feed import Feed
+from pocml_snn.model.map import WEIGHTS
 from pocml_snn.model.protocols import Terms, terms_of
 from pocml_snn.worlds.trajectory import Trajectory
 from pocml_snn.worlds.walk import Walk
@@ -56,8 +57,13 @@ def of_map(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any) -> 
             f"and this map has over {counts.MOST_DENSE:,} pairs; use an Agent, or fewer symbols"
         )
     # Its owner may set any weight, or make any cell fire.
-    engine = feed.learner.spiking(replace(feed.map, expected_pairs=None), feed.terms.learns_map, host)
-    return Opened(feed.length, partial(learned_at_once, engine, feed), engine.weights, "map", feed.map)
+    awake = replace(feed.map, expected_pairs=None, parameters=feed.map.parameters.updated(replays=0))
+    engine = feed.learner.spiking(awake, feed.terms.learns_map, host)
+
+    def weights() -> dict[str, Array]:
+        return {name: values for name, values in engine.weights().items() if name in (*WEIGHTS, "theta_back")}
+
+    return Opened(feed.length, partial(learned_at_once, engine, feed), weights, "map", feed.map)
 
 
 def of_encoder(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any) -> Opened:

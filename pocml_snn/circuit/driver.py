@@ -15,22 +15,30 @@ from pocml_snn.simulator.process import Simulator
 
 
 class Tape:
-    """The columns in which a network reads its inputs. `widths` gives the cells of each vector."""
+    """The columns in which a network reads its inputs awake, and its `cues` in each other mode.
 
-    def __init__(self, inputs: Mapping[str, Input], **widths: int) -> None:
-        self.layout = [
-            (name, "integer" if given.whole else "1", widths[name] if given.vector else 0)
-            for name, given in inputs.items()
-        ]
+    `widths` gives the cells of each vector.
+    """
 
-    def columns(self, rows: Rows, **more: Array) -> Array:
+    def __init__(
+        self, inputs: Mapping[str, Input], cues: Mapping[int, Mapping[str, Input]] = {}, **widths: int
+    ) -> None:
+        self.layouts = {
+            mode: [
+                (name, "integer" if given.whole else "1", widths[name] if given.vector else 0)
+                for name, given in each.items()
+            ]
+            for mode, each in {timing.AWAKE: inputs, **cues}.items()
+        }
+        self._width = max(sum(width or 1 for *_, width in layout) for layout in self.layouts.values())
+
+    def columns(self, rows: Rows, mode: int, **more: Array) -> Array:
         """Return a row of numbers for each row. A vector's spare cells get 0."""
-        given = vars(rows) | more
-        parts = [(given[name].reshape(len(rows), -1), width or 1) for name, _, width in self.layout]
-        starts = np.cumsum([0, *(width for _, width in parts)])
-        table = np.zeros((len(rows), starts[-1]))
-        for (values, _), start in zip(parts, starts, strict=False):
+        given, table, start = vars(rows) | more, np.zeros((len(rows), self._width)), 0
+        for name, _, width in self.layouts[mode]:
+            values = given[name].reshape(len(rows), -1)
             table[:, start : start + values.shape[1]] = values
+            start += width or 1
         return table
 
 
@@ -41,8 +49,7 @@ class Driver:
     """
 
     builder: str
-    # What the network keeps up as it learns, and a user's own must work out again in case they have set a weight.
-    # By synapses: statements, and a sum as the cell's variable and its summand.
+    # As in a `Part`.
     derived: ClassVar[Mapping[str, str]] = {}
     sums: ClassVar[Mapping[str, tuple[str, str]]] = {}
     row_seconds = timing.CYCLE_SECONDS
@@ -50,26 +57,43 @@ class Driver:
 
     def __init__(self, shape: dict[str, Any], tape: Tape, backend: str | Callable[["Driver"], Any]) -> None:
         self.shape, self.tape = shape, tape
-        self.blueprint = Blueprint(self.builder, shape | {"layout": tape.layout})
+        self._fired: dict[str, tuple[Array, Array]] = {}
+        (_, layout), *cues = tape.layouts.items()
+        self.blueprint = Blueprint(
+            self.builder, shape | {"layout": layout} | ({"cues": cues} if cues else {})
+        )
         self.simulator: Simulator = backend(self) if callable(backend) else Simulator(self.blueprint, backend)
         self.backend: str | None = self.simulator.backend
         self.build_seconds = self.simulator.build_seconds
 
     def play(
-        self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = (), **more: Array
+        self,
+        rows: Rows,
+        spikes: Collection[str] = (),
+        voltages: Collection[str] = (),
+        *,
+        mode: int = timing.AWAKE,
+        **more: Array,
     ) -> None:
         """Run the rows, up to `timing.TAPE_ROWS`, with these populations' monitors on."""
-        start = rows.first * self.row_seconds
+        seconds = self.row_seconds if mode == timing.AWAKE else timing.SLOT_SECONDS
+        start, self._fired = rows.first * seconds, {}
         self.simulator.set(
-            {"tape.values": self.tape.columns(rows, **more), "row.tape_start": start}, prefix=True
+            {"tape.values": self.tape.columns(rows, mode, **more), "row.tape_start": start}, prefix=True
         )
         monitors = [*(f"{name}_spikes" for name in spikes), *(f"{name}_voltage" for name in voltages)]
-        self.simulator.run(start, len(rows) * self.row_seconds, monitors)
-        self.now = start + len(rows) * self.row_seconds
+        self.simulator.run(start, len(rows) * seconds, monitors)
+        if mode != timing.PLANNING:  # which no rule's clock counts
+            self.now = start + len(rows) * seconds
 
     def spikes(self, population: str) -> tuple[Array, Array]:
         """The cells and times of the last `play`."""
-        return self.simulator.get(f"{population}_spikes.i"), self.simulator.get(f"{population}_spikes.t")
+        if population not in self._fired:
+            self._fired[population] = (
+                self.simulator.get(f"{population}_spikes.i"),
+                self.simulator.get(f"{population}_spikes.t"),
+            )
+        return self._fired[population]
 
     def rule_variables(self, synapses: str, rule: Rule) -> dict[str, Array]:
         """A rule's own variables as they are now, flat. The network holds each as of its synapse's last event."""

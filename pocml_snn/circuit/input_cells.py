@@ -18,12 +18,18 @@ TAUGHT = "active > 0 and slot == PRIOR and last_step == 1"
 
 
 def input_cells(
-    rhythm: Rhythm, count: int, cue: str, slot: str | None, extra: str = "", **options: Any
+    rhythm: Rhythm,
+    count: int,
+    cue: str,
+    slot: str | None,
+    extra: str = "",
+    clock_of_rest: Any = None,
+    **options: Any,
 ) -> Any:
-    """The cued cell fires at the end of `slot`, or with `None` of every slot."""
+    """The cued cell fires at the end of `slot`; with `None`, or in replay, of every slot."""
     cells = rhythm.cells(
         count,
-        INPUT_CELL.format(cue=cue, in_slot=f"*int(slot == {slot})" if slot else "") + extra,
+        INPUT_CELL.format(cue=cue, in_slot=f"*int(slot == {slot} or slot < 0)" if slot else "") + extra,
         f"{cue}_cells",
         threshold="v > v_peak and alive",
         reset="v = 0*mV; active = 1",
@@ -32,7 +38,7 @@ def input_cells(
     )
     link(cells, rhythm.row, cue)
     link(cells, rhythm.pacemaker, "slot", "last_step")
-    cells.run_regularly("v = 0*mV; active = 0", clock=rhythm.theta, name=f"{cue}_cells_rest")
+    cells.run_regularly("v = 0*mV; active = 0", clock=clock_of_rest or rhythm.theta, name=f"{cue}_cells_rest")
     idle_unless(cells, rhythm.pacemaker, "last_step == 1")
     return cells
 

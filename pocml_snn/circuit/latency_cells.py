@@ -36,6 +36,7 @@ pooled_power_post = (excitation_pre*excitation_pre)*(excitation_pre*excitation_p
 UNFIRED = """
 unfired_post = int(ready_pre)*int(drive_pre > 0.999*exp(-code_range_pre)*(drive_pre - v_pre)) : 1 (summed)
 """
+FIRED = "\nunfired_post -= 1"
 INHIBIT = """
 drive = v_peak*excitation/(sqrt(sqrt(pooled_power)) + tiny)
 v = drive - v_peak
@@ -51,16 +52,17 @@ def inhibit(
     *,
     after: str = "",
     on_spike: str = "",
-    undisturbed: bool = False,
+    undisturbed: str = "",
 ) -> Any:
     """At each slot's start run `excite`, pool the result, inhibit, and run `after`. Return the pool's synapses.
 
-    If the cells are `undisturbed` for the rest of the slot, the fast path stops stepping them after the last spike.
+    While the cells are `undisturbed` for the rest of the slot, a condition on the pool, the fast path stops stepping
+    them after the last spike.
     """
     link(cells, pool, "pooled_sum", "pooled_power")
     link(cells, rhythm.pacemaker, "code_range", "efficacy", "slot")
     cells.run_regularly(excite, clock=rhythm.gamma, order=1, name=f"{cells.name}_excite")
-    model, on_pre = POOLING + UNFIRED * undisturbed, on_spike + "\nunfired_post -= 1" * undisturbed
+    model, on_pre = POOLING + UNFIRED * bool(undisturbed), on_spike + FIRED * bool(undisturbed)
     pooling = Synapses(
         cells, pool, model, on_pre=on_pre or None, name=f"{cells.name}_pooling", **rhythm.options
     )
@@ -68,5 +70,5 @@ def inhibit(
     sum_on_clock(pooling, rhythm.gamma, "start", 2, unfired_post=4)
     cells.run_regularly(INHIBIT + after, clock=rhythm.gamma, order=3, name=f"{cells.name}_inhibit")
     if undisturbed:
-        idle_unless(cells, pool, "unfired > 0")
+        idle_unless(cells, pool, f"unfired > 0 || !({undisturbed})")
     return pooling

@@ -12,6 +12,7 @@ from typing import Any
 
 from brian2 import Synapses
 
+from pocml_snn.circuit.circuitry import Circuitry
 from pocml_snn.circuit.rhythm import Rhythm
 from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
 from pocml_snn.simulator.internals import connect_all, read_broadcast, wired_by_caller
@@ -40,7 +41,9 @@ EXPECT = "evidence += int(slot == POSTERIOR)*unspecific"
 class _Learning:
     """A rule in one of the two sets. `state` and `observation` say which end each is at: "pre" or "post"."""
 
-    def __init__(self, rule: dict[str, Any], state: str, observation: str, gate: str) -> None:
+    def __init__(
+        self, rule: dict[str, Any], state: str, observation: str, gate: str, least: float | None
+    ) -> None:
         cell, symbol = ("i", "j") if state == "pre" else ("j", "i")
         rate = f"memory_rate_{state}"
         names = {name: f"{name}_{state}" for name in ("posterior", "prior", "third_factor", "recruited")}
@@ -60,11 +63,16 @@ class _Learning:
         efficacies = {"on_pre": "1.0", "on_post": "1.0" if gate else EFFICACY.format(state), "update": ""}
         self.parts = {}
         for part in ("on_pre", "on_post", "update"):
+            bounded = least is not None and self.fitted.changes_weight(part)
             summing = state == "post" and self.fitted.changes_weight(part)
             code = self.fitted.update(
                 "count", part, rate=f"({rate}{rates.get(part, '')})", efficacy=efficacies[part]
             )
-            self.parts[part] = statements(code, "visits_post += count - before" * summing)
+            self.parts[part] = statements(
+                code,
+                f"count = clip(count, {least}, inf)" * bounded,
+                "visits_post += count - before" * summing,
+            )
         if gate:  # a recruited cell forgets what it stood for in an earlier map
             forget = (
                 "visits_post -= recruited_post*count\n" * (state == "post")
@@ -78,13 +86,19 @@ def _pathways(**code: str) -> dict[str, str]:
 
 
 def prediction_pathway(
-    rhythm: Rhythm, states: Any, predictions: Any, rule: dict[str, Any], gate: str = "", placed: int = 0
+    rhythm: Rhythm,
+    states: Any,
+    predictions: Any,
+    rule: dict[str, Any],
+    gate: str,
+    placed: int,
+    least: float | None,
 ) -> Any:
     """State to prediction cells: the prior's spikes predict the observation (Eq 23).
 
     `gate` names a variable of the state cells that scales the rate of the rule's update.
     """
-    learning = _Learning(rule, "pre", "post", gate)
+    learning = _Learning(rule, "pre", "post", gate, least)
     chance = COUNTED if placed else CHANCE.format(state="pre")
     predict = f"evidence_post += int(slot_pre == PRIOR)*efficacy_pre*{chance}"
     synapses = Synapses(
@@ -107,13 +121,20 @@ def prediction_pathway(
 
 
 def likelihood_pathway(
-    rhythm: Rhythm, observations: Any, states: Any, rule: dict[str, Any], gate: str = "", placed: int = 0
+    rhythm: Circuitry,
+    observations: Any,
+    states: Any,
+    rule: dict[str, Any],
+    gate: str,
+    placed: int,
+    least: float | None,
 ) -> Any:
     """Observation to state cells: the spike of what is seen weighs each state (Eq 20 and 24)."""
-    learning = _Learning(rule, "post", "pre", gate)
-    synapses = Synapses(
+    learning = _Learning(rule, "post", "pre", gate, least)
+    synapses = rhythm.synapses(
         observations,
         states,
+        "memory_in",
         statements(SYNAPSE, learning.fitted.equations),
         on_pre=_pathways(
             pre=f"likelihood_post *= {ODDS if placed else CHANCE.format(state='post')}",
@@ -121,8 +142,6 @@ def likelihood_pathway(
         ),
         on_post=_pathways(post=learning.parts["on_post"], learn=learning.parts["update"]),
         on_event={"learn": "learn", "seen": "taught"},
-        name="memory_in",
-        **rhythm.options,
     )
     # State by state, as the other set is.
     wired_by_caller(synapses, placed) if placed else connect_all(synapses, by="post")
@@ -151,11 +170,21 @@ def _pseudo_count_pool(rhythm: Rhythm, observations: Any, states: Any, predictio
 
 
 def memory_pathways(
-    rhythm: Rhythm, observations: Any, states: Any, predictions: Any, rule: dict[str, Any], placed: int = 0
+    rhythm: Circuitry,
+    observations: Any,
+    states: Any,
+    predictions: Any,
+    rule: dict[str, Any],
+    placed: int = 0,
+    gate: str = "",
+    least: float | None = None,
 ) -> list[Any]:
-    """Return both sets, with so many `placed` synapses each, or with 0, one for every pair."""
+    """Return both sets, with so many `placed` synapses each, or with 0, one for every pair.
+
+    No count falls below `least`.
+    """
     return [
-        prediction_pathway(rhythm, states, predictions, rule, placed=placed),
-        likelihood_pathway(rhythm, observations, states, rule, placed=placed),
+        prediction_pathway(rhythm, states, predictions, rule, gate, placed, least),
+        likelihood_pathway(rhythm, observations, states, rule, gate, placed, least),
         *(_pseudo_count_pool(rhythm, observations, states, predictions) if placed else ()),
     ]

@@ -162,11 +162,11 @@ EVENT = Solver(
 SOLVERS = {"event": EVENT, "integrated": INTEGRATED}
 
 
-def oscillators(rhythm: Rhythm, count: int, pool: Any, solver: Solver, extra: str = "") -> tuple[Any, ...]:
+def oscillators(rhythm: Rhythm, count: int, pool: Any, solver: Solver) -> tuple[Any, ...]:
     """Return the cells, and the synapses from and onto the state cells' pool."""
     cells = rhythm.cells(
         count,
-        solver.equations + OSCILLATOR + extra,
+        solver.equations + OSCILLATOR,
         "oscillators",
         threshold=solver.threshold,
         reset=statements(solver.reset, SPIKE),

@@ -8,6 +8,9 @@ import numpy as np
 from brian2 import Clock, NeuronGroup, TimedArray, linked_var, ms, mV, pfarad, second
 
 from pocml_snn._support import timing
+from pocml_snn.simulator.internals import only_in
+
+Layout = Sequence[tuple[str, str, int]]  # each input's name, its type, and its cells if it is a vector
 
 CONSTANTS = {
     "gamma": timing.SLOT_SECONDS * second,
@@ -17,6 +20,8 @@ CONSTANTS = {
     "C_m": 100 * pfarad,  # of every membrane
     "tiny": 1e-30,  # keeps 0/0 at 0
     "never": 1e30 * second,
+    "AWAKE": timing.AWAKE,
+    "PLANNING": timing.PLANNING,
     "BELIEF": timing.BELIEF_SLOT,
     "PHASE": timing.PHASE_SLOT,
     "PRIOR": timing.PRIOR_SLOT,
@@ -24,7 +29,8 @@ CONSTANTS = {
 }
 
 RHYTHM = """
-slot : integer (shared)             # the gamma slot, 0 to 3
+mode : integer (shared, constant)   # the broadcast that says whether the network is awake, asleep or planning
+slot : integer (shared)             # the gamma slot, 0 to 3; -1 unless awake
 tick : integer (shared)             # the time steps of the slot so far, with this one
 last_step : integer (shared)        # 1 on a slot's last time step
 elapsed : second (shared)           # from the start of the theta cycle to the end of this step
@@ -43,7 +49,7 @@ NARROW = {
 PASSED = "(t/gamma - floor(t/gamma))"  # of the slot. `int` has 32 bits, too few for a long run
 TICK = f"""
 elapsed = t - floor(t/(4*gamma))*4*gamma + dt
-slot = int(floor(t/gamma) - 4*floor(t/(4*gamma)))
+slot = int(mode == AWAKE)*(int(floor(t/gamma) - 4*floor(t/(4*gamma))) + 1) - 1
 last_step = int({PASSED} + dt/gamma >= 1)
 latency = {PASSED} + dt/(2*gamma)
 tick = int({PASSED}*(gamma/dt)) + 1
@@ -81,17 +87,23 @@ class Rhythm:
     """The clocks, the pacemaker that gates each slot, and the current row of the walk.
 
     `layout` is a `Tape`'s. A scalar input is a variable of `row`, and a vector has a group in `vectors`.
-    `theta` ticks as each row begins. `broadcast` says where learning rules find each signal: its cell and variable.
+    `cues` has the layout of each other mode, whose rows last a slot. `theta` ticks as each waking row begins.
+    `broadcast` says where learning rules find each signal: its cell and variable.
     """
 
     def __init__(
-        self, layout: Sequence[tuple[str, str, int]], row_seconds: float = timing.CYCLE_SECONDS
+        self,
+        layout: Layout,
+        row_seconds: float = timing.CYCLE_SECONDS,
+        cues: Sequence[tuple[int, Layout]] = (),
     ) -> None:
         self.step = Clock(timing.SLOT_SECONDS / 32 * second, name="step_clock")
         self.gamma = Clock(timing.SLOT_SECONDS * second, name="gamma_clock")
         self.theta = Clock(row_seconds * second, name="theta_clock")
-        widths = [width or 1 for _, _, width in layout]
-        blank = np.zeros((timing.TAPE_ROWS, sum(widths)))
+        layouts = {timing.AWAKE: layout, **dict(cues)}
+        blank = np.zeros(
+            (timing.TAPE_ROWS, max(sum(width or 1 for *_, width in each) for each in layouts.values()))
+        )
         # NumPy draws all noise beforehand, so that a seed means the same on every back end.
         self.namespace = CONSTANTS | {
             "tape": TimedArray(blank, row_seconds * second, name="tape"),
@@ -100,24 +112,41 @@ class Rhythm:
         }
         self.pacemaker = self.cells(1, RHYTHM, "pacemaker", dtype=NARROW)
         self.pacemaker.run_regularly(TICK, when="before_start", name="pacemaker_tick")
-        scalars = [f"{name} : {unit} (shared)" for name, unit, width in layout if not width]
+        columns = {name: (unit, width) for each in layouts.values() for name, unit, width in each}
+        scalars = [f"{name} : {unit} (shared)" for name, (unit, width) in columns.items() if not width]
         self.row = self.cells(1, "\n".join([*scalars, "tape_start : second (shared, constant)"]), "row")
         self.vectors: dict[str, Any] = {}
-        heard = ("reward", "plateau", "noise_offset")
-        self.broadcast = {name: (self.row, name) for name, _, _ in layout if name in heard}
-        reading = []
-        for (name, unit, width), column in zip(layout, np.cumsum([0, *widths]), strict=False):
-            place = f"{column} + i" if width else column
-            read = f"{name} = {'int' * (unit == 'integer')}(tape(t - tape_start, {place}))"
+        for name, (unit, width) in columns.items():
             if width:
-                cells = self.cells(width, f"{name} : {unit}\ntape_start : second (linked)", f"{name}_input")
-                link(cells, self.row, "tape_start")
-                cells.run_regularly(read, clock=self.theta, when="before_start", name=f"{name}_read")
-                self.vectors[name] = cells
-            else:
-                reading.append(read)
-        self.row.run_regularly("\n".join(reading), clock=self.theta, when="before_start", name="row_read")
+                self.vectors[name] = self.cells(
+                    width, f"{name} : {unit}\ntape_start : second (linked)", f"{name}_input"
+                )
+                link(self.vectors[name], self.row, "tape_start")
+        heard = ("reward", "plateau", "noise_offset")
+        self.broadcast: dict[str, tuple[Any, str]] = {
+            name: (self.row, name) for name in columns if name in heard
+        }
+        for mode, each in layouts.items():
+            self._read_tape(mode, each, row_seconds)
         self.parts = [self.pacemaker, self.row, *self.vectors.values()]
+
+    def _read_tape(self, mode: int, layout: Layout, row_seconds: float) -> None:
+        awake, reading = mode == timing.AWAKE, {self.row: list[str]()}
+        when = "t - tape_start" if awake else f"(t - tape_start)*{row_seconds / timing.SLOT_SECONDS}"
+        starts = np.cumsum([0, *(width or 1 for *_, width in layout)])
+        for (name, unit, width), column in zip(layout, starts, strict=False):
+            read = f"{name} = {'int' * (unit == 'integer')}(tape({when}, {column}{' + i' * bool(width)}))"
+            reading.setdefault(self.vectors[name] if width else self.row, []).append(read)
+        for cells, lines in reading.items():
+            name = f"{cells.name.removesuffix('_input')}_read{mode or ''}"
+            clock = self.theta if awake else self.gamma
+            only_in(
+                {mode}, cells.run_regularly("\n".join(lines), clock=clock, when="before_start", name=name)
+            )
+
+    def source_of(self, source: Any) -> Any:
+        """The cells that an entry of `broadcast` stands for."""
+        return source
 
     def cells(self, count: int, equations: str, name: str, **options: Any) -> Any:
         """Return a `NeuronGroup` on the circuit's time step, with its constants.
@@ -126,7 +155,7 @@ class Rhythm:
         """
         equations, membranes = re.subn(r"(\bdv/dt *=[^:]*?) *:", r"\1 + I_ext/C_m :", equations)
         equations += "\nI_ext : amp" * membranes
-        return NeuronGroup(count, equations, name=name, **self.options, **options)
+        return NeuronGroup(count, equations, name=name, **self.options | options)
 
     @property
     def options(self) -> dict[str, Any]:

@@ -89,6 +89,7 @@ oscillator_spikes : 1         # in this cycle
 all_oscillator_spikes : 1     # a tally, for reports of cost
 slot : integer (linked)
 last_step : integer (linked)
+mode : integer (linked)
 """
 POOL_SPIKE = """
 belief_mass_post += int(slot_pre == BELIEF)*efficacy_pre
@@ -110,21 +111,19 @@ def state_cells(
     *,
     learn_every_cycle: bool = False,
     called_on: bool = False,
-    extra: str = "",
     excite: str = EXCITE,
-    pool_extra: str = "",
     rates: str = "theta_rate + psi_rate + memory_rate",
-    events: dict[str, str] | None = None,
+    then: str = "",
 ) -> tuple[Any, Any, Any]:
-    """Return the cells, their inhibitory pool, and the synapses onto it. `extra` adds equations.
+    """Return the cells, their inhibitory pool, and the synapses onto it.
 
-    The event "learn" ends each cycle in which the sum `rates` is above 0. Cells that are `called_on`
-    get input to their membranes in mid-slot.
+    The event "learn" ends each cycle in which the sum `rates` is above 0, and runs `then`. Cells that are
+    `called_on` get input to their membranes in mid-slot, as all do while planning.
     """
     eligible = "" if learn_every_cycle else " and prior + posterior > 0"
     cells = rhythm.cells(
         count,
-        latency_cells.LATENCY_CELL + STATE_CELL + extra,
+        latency_cells.LATENCY_CELL + STATE_CELL,
         "state_cells",
         threshold=latency_cells.THRESHOLD,
         reset=SPIKE,
@@ -132,7 +131,6 @@ def state_cells(
             # The same spike, in the one slot in which the oscillators listen.
             "belief_spike": f"slot == BELIEF and {latency_cells.THRESHOLD}",
             "learn": f"slot == POSTERIOR and last_step == 1 and {rates} > 0{eligible}",
-            **(events or {}),
         },
         method="exact",
         dtype={"similarity": np.float32},
@@ -140,14 +138,15 @@ def state_cells(
     # The pool's own spike ends the belief slot, and sets the oscillators' thresholds.
     pool = rhythm.cells(
         1,
-        latency_cells.POOL + POOL + pool_extra,
+        latency_cells.POOL + POOL,
         "state_pool",
         threshold="slot == BELIEF and last_step == 1",
         reset="",
     )
-    link(pool, rhythm.pacemaker, "slot", "last_step")
+    link(pool, rhythm.pacemaker, "slot", "last_step", "mode")
+    undisturbed = "mode != PLANNING" + " && mode != AWAKE" * called_on
     pooling = latency_cells.inhibit(
-        rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE, undisturbed=not called_on
+        rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE, undisturbed=undisturbed
     )
     link(cells, pool, "read_noise", "prior_mass", "posterior_mass")
     link(cells, rhythm.pacemaker, "cos_gamma", "sin_gamma", "last_step")
@@ -159,5 +158,5 @@ def state_cells(
     rhythm.broadcast["surprise"] = (pool, "surprise")
     cells.set_event_schedule("belief_spike", when="thresholds")
     cells.set_event_schedule("learn", when="after_resets", order=0)
-    cells.run_on_event("learn", NORMALISE, when="after_resets", order=1)
+    cells.run_on_event("learn", NORMALISE + then, when="after_resets", order=1)
     return cells, pool, pooling

@@ -64,7 +64,7 @@ class FittedRule:
     def listen(self, synapses: Any, rhythm: Rhythm) -> None:
         """Connect the synapses to what is broadcast. Call it once they are made."""
         for name, (source, variable) in rhythm.broadcast.items():
-            read_broadcast(synapses, f"heard_{name}", source, variable)
+            read_broadcast(synapses, f"heard_{name}", rhythm.source_of(source), variable)
 
     def changes_weight(self, part: str) -> bool:
         return part in self._rule["changing"]

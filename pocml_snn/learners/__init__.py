@@ -1,14 +1,16 @@
-"""The learners, a folder each. This is the one place that lists them."""
+"""The learners: presets that compose the parts. This is the one place that lists them."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import schema, setting
+from pocml_snn.components.links import LinkParameters
+from pocml_snn.components.recruitment import RecruitmentParameters
+from pocml_snn.components.replay import ReplayParameters
 from pocml_snn.learners.cml import CMLLearner
 from pocml_snn.learners.encoder.parameters import EncoderParameters
 from pocml_snn.learners.links import Links
-from pocml_snn.learners.links.parameters import LinkParameters
 from pocml_snn.learners.paper import Paper
 from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.damage import LESIONS, damage_in
@@ -25,7 +27,7 @@ def map_learners() -> dict[str, MapLearner]:
 
 
 @schema
-class Parameters(EncoderParameters, LinkParameters):
+class Parameters(EncoderParameters, ReplayParameters, LinkParameters, RecruitmentParameters):
     """Every parameter of the model, for both engines. Unknown names and impossible values are refused.
 
     A value may be given as text, as on the command line. `None` means that it is chosen to suit the input.

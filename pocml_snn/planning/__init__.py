@@ -1,7 +1,7 @@
 """Closed loops: an actor that learns from rewards, a navigator with an unknown start, and the CML."""
 
+from pocml_snn.components.value import ActorParameters
 from pocml_snn.learners.acting.map import ActorMap
-from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.planning.actor import Actor
 from pocml_snn.planning.cml import CML
 from pocml_snn.planning.navigator import Navigator

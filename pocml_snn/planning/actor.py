@@ -10,10 +10,10 @@ from pocml_snn._support.arrays import NONE, Array, stream
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import as_number
 from pocml_snn.agents.agent import require_engine
+from pocml_snn.components.value import TIE_BREAK, ActorParameters
 from pocml_snn.learners.acting.map import BETWEEN, LARGEST_REWARD, ActorMap
 from pocml_snn.learners.acting.mind import Mind
-from pocml_snn.learners.acting.parameters import TIE_BREAK, ActorParameters
-from pocml_snn.learners.acting.spiking import WakingSpiking
+from pocml_snn.learners.acting.spiking import ActingSpiking
 from pocml_snn.model.map import numbered
 from pocml_snn.planning.probation import Probation
 from pocml_snn.planning.shortcuts import with_shortcuts
@@ -96,7 +96,7 @@ class Actor:
     @property
     def wave(self) -> Array:
         """When each cell's value spike came in the last wave, in seconds from its start."""
-        if not isinstance(engine := self._mind.engine, WakingSpiking):
+        if not isinstance(engine := self._mind.engine, ActingSpiking):
             raise InputError("the rate engine has no spikes; read its values")
         return engine.latencies()[: self._mind.cells]
 

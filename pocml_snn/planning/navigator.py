@@ -9,8 +9,8 @@ from pocml_snn._support.arrays import NONE, Array, stream
 from pocml_snn._support.schema import as_number
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.episode import Episode
+from pocml_snn.components.value import TIE_BREAK, Graph, Outlook
 from pocml_snn.learners.acting.engine import Guided
-from pocml_snn.learners.acting.parameters import TIE_BREAK, Graph, Outlook
 from pocml_snn.learners.acting.rate import GuidedRate
 from pocml_snn.learners.acting.spiking import GuidedSpiking
 from pocml_snn.planning.matching import goal_states, require_fit

@@ -8,9 +8,9 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
+from pocml_snn.components.binding import may_fit_exactly
+from pocml_snn.components.value import LEAST_EVIDENCE, SURE
 from pocml_snn.learners.acting.map import ActorMap
-from pocml_snn.learners.acting.parameters import LEAST_EVIDENCE, SURE
-from pocml_snn.learners.paper.blank import may_fit_exactly
 from pocml_snn.model.map import numbered
 from pocml_snn.worlds.world import World
 

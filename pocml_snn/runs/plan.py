@@ -11,8 +11,8 @@ from pocml_snn import readers
 from pocml_snn._support.arrays import stream
 from pocml_snn._support.errors import InputError
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
+from pocml_snn.components.binding import LARGE_WORLD
 from pocml_snn.learners import Parameters
-from pocml_snn.learners.paper.parameters import LARGE_WORLD
 from pocml_snn.migrations import Defaults
 from pocml_snn.model.map import labels_met
 from pocml_snn.model.protocols import terms_of

@@ -40,6 +40,7 @@ class Blueprint:
     """`builder` is "module:function"; called with `shape` as keywords, it returns a Brian2 `Network`.
 
     Anything that a variable can hold stays out of `shape`, so that changing it compiles nothing.
+    Its "modules" are any that the builder imports by name.
     Monitors that the builder leaves inactive record only in the runs that ask for them.
     """
 
@@ -54,9 +55,13 @@ class Blueprint:
         module, function = self.builder.split(":")
         return getattr(importlib.import_module(module), function)(**self.shape)
 
+    def sources(self) -> set[Path]:
+        modules = [self.builder.split(":")[0], *self.shape.get("modules", ())]
+        return {path for module in modules for path in sources_of(module)}
+
     def fingerprint(self, compiler: str) -> str:
         """A digest of everything that the compiled program depends on."""
-        sources = digest_of_files(sources_of(self.builder.split(":")[0]))
+        sources = digest_of_files(self.sources())
         return digest_of(repr((self.to_json(), toolchain(compiler), sources)).encode())
 
 

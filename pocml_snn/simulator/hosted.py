@@ -13,9 +13,11 @@ import numpy as np
 from brian2.equations.codestrings import Expression
 from brian2.synapses.synapses import SummedVariableUpdater
 
+from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.simulator.blueprint import Blueprint
+from pocml_snn.simulator.internals import acts_in, operations_of
 from pocml_snn.simulator.variables import exposed_variables
 
 _PREFIXES: "weakref.WeakValueDictionary[str, Any]" = weakref.WeakValueDictionary()
@@ -67,6 +69,8 @@ class Hosted:
 
     def __init__(self, blueprint: Blueprint) -> None:
         network = blueprint.build()
+        for operation in (each for part in network.objects for each in operations_of(part)):
+            operation.active = operation.active and acts_in(timing.AWAKE, operation)
         self.parts = {part.name: part for part in sorted(network.objects, key=lambda part: part.name)}
         self._variables = {entry.name: entry for entry in exposed_variables(network)}
         self.state_names = [name for name, entry in self._variables.items() if entry.is_state]

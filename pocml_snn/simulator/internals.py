@@ -1,5 +1,6 @@
 """What the circuits need from Brian2 beyond its public interface."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 
@@ -23,10 +24,45 @@ def read_broadcast(synapses: Any, name: str, source: Any, variable: str) -> None
     synapses.variables.add_reference(name, source, variable, index="0")
 
 
-def event_on_clock(cells: Any, event: str, pathways: list[Any], clock: Any, order: int) -> None:
-    """Look for an event, and deliver it, only as a slower clock ticks."""
+def read_beside(synapses: Any, cells: Any, suffix: str, *names: str) -> None:
+    """Let synapses use variables, as NAME_SUFFIX, of a population that has a cell for each of their sources."""
+    for name in names:
+        synapses.variables.add_reference(f"{name}_{suffix}", cells, name, index="_presynaptic_idx")
+
+
+def outside_time(pathway: Any) -> None:
+    """Let a pathway leave its synapses' event-driven variables, and the time of their last event, alone."""
+    pathway.update_abstract_code = lambda *_, **__: setattr(pathway, "abstract_code", pathway.code)
+
+
+def operations_of(part: Any) -> Iterator[Any]:
+    """All that Brian2 schedules of a population, a set of synapses, a monitor or an operation."""
+    if hasattr(part, "codeobj"):
+        yield part
+    for inner in part.contained_objects:
+        yield from operations_of(inner)
+
+
+def only_in(modes: set[int], part: Any) -> None:
+    """Let a part act only while the pacemaker broadcasts one of these modes. With none given, it acts in all."""
+    for operation in operations_of(part):
+        operation._modes = modes
+
+
+def modes_of(operation: Any) -> set[int] | None:
+    return getattr(operation, "_modes", None)
+
+
+def acts_in(mode: int, operation: Any) -> bool:
+    return mode in getattr(operation, "_modes", [mode])
+
+
+def event_on_clock(
+    cells: Any, event: str, pathways: list[Any], clock: Any, order: int, when: str = "start"
+) -> None:
+    """Look for an event, and then deliver it, as another clock ticks than the cells' own."""
     for position, step in enumerate([cells.thresholder[event], *pathways], order):
-        step._clock, step.when, step.order = clock, "start", position
+        step._clock, step.when, step.order = clock, when, position
 
 
 def wired_by_caller(synapses: Any, count: int) -> None:

@@ -12,6 +12,7 @@ import brian2
 import numpy as np
 
 from pocml_snn.simulator.blueprint import FLAGS, Blueprint
+from pocml_snn.simulator.internals import acts_in, operations_of
 from pocml_snn.simulator.process import GET, LENGTH, REQUEST, SET
 from pocml_snn.simulator.variables import Exposed, exposed_variables, manifest_of, monitors_of
 
@@ -32,8 +33,10 @@ def _run(network: Any, optional: list[str], recording: int, start: float, durati
     for monitor in monitors_of(network):
         monitor.resize(0)
         monitor.variables["N"].set_value(0)
-    for bit, name in enumerate(optional):
-        network[name].active = bool(recording >> bit & 1)
+    mode = int(network["pacemaker"].variables["mode"].get_value()[0]) if "pacemaker" in network else 0
+    for part in (operation for each in network.objects for operation in operations_of(each)):
+        asked = part.name not in optional or recording >> optional.index(part.name) & 1
+        part.active = bool(asked) and acts_in(mode, part)
     network.t_ = start
     network.run(duration * brian2.second, namespace={})
 

@@ -1,6 +1,7 @@
 """Brian2's schedule as C++: in its own `Network`, or as one loop that skips whatever has no spike to handle."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from brian2 import NeuronGroup, StateMonitor
@@ -9,6 +10,7 @@ from brian2.synapses.synapses import SynapticPathway
 from brian2.utils.stringtools import word_substitute
 
 from pocml_snn.simulator.edits import edited
+from pocml_snn.simulator.internals import acts_in, modes_of
 from pocml_snn.simulator.kernels import events_of
 
 Step = tuple[str, str, str]  # a clock, the function to call as it ticks, and the condition for that
@@ -23,6 +25,25 @@ def steps_of(network: Any, lines: list[str], optional: list[str]) -> list[Step]:
     for function in switches:
         edited(adding, function, "", "switch a monitor off")
     return [(clock, call, switches.get(call, "true")) for clock, call in re.findall(r"<(\w+) (\w+)>", adding)]
+
+
+def by_mode(
+    network: Any, steps: list[Step], device: Any, run: Callable[[list[Step]], list[str]]
+) -> list[str]:
+    """Give each mode a schedule of its own, so that what is silent in it costs nothing."""
+    owners = {
+        f"_run_{part.name}_{kind}": part
+        for part in network.sorted_objects
+        for kind in ("codeobject", "push_spikes")
+    }
+    modes = sorted({mode for part in owners.values() for mode in modes_of(part) or ()})
+    if len(modes) < 2:
+        return run(steps)
+    lines, broadcast = [], device.get_array_name(network["pacemaker"].variables["mode"])
+    for mode in modes:
+        acting = [step for step in steps if acts_in(mode, owners.get(step[1]))]
+        lines += [f"if ({broadcast}[0] == {mode}) {{", *run(acting), "}"]
+    return lines
 
 
 def _clocks(steps: list[Step]) -> list[str]:

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ import brian2
 from pocml_snn.simulator.blueprint import FLAGS, HEADERS, Blueprint
 from pocml_snn.simulator.edits import edited
 from pocml_snn.simulator.kernels import install_kernels
-from pocml_snn.simulator.schedule import fast_run, steps_of, stock_run
+from pocml_snn.simulator.schedule import by_mode, fast_run, steps_of, stock_run
 from pocml_snn.simulator.variables import Exposed, exposed_variables, manifest_of, monitors_of
 
 
@@ -71,7 +72,8 @@ def generate(blueprint: Blueprint, project: Path) -> None:
     network.run(0 * brian2.second, namespace={})
     (schedule,) = (arguments[1] for kind, arguments in device.main_queue if kind == "run_network")
     steps = steps_of(network, schedule, manifest["optional"])
-    running = stock_run(network, steps) if blueprint.stock else fast_run(network, steps, device)
+    run = partial(stock_run, network) if blueprint.stock else partial(fast_run, network, device=device)
+    running = by_mode(network, steps, device, run)
     schedule[:] = _serving_lines(network, manifest, running, device)
     device.build(directory=str(project), compile=False, run=False, with_output=False)
     if not blueprint.stock:

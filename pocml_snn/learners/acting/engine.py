@@ -1,22 +1,88 @@
 """What the two engines of an actor have in common."""
 
-from typing import Literal, Protocol
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
 
-from pocml_snn._support.arrays import Array
-from pocml_snn.learners.acting.map import Steps
-from pocml_snn.learners.acting.parameters import Counts
+import numpy as np
 
-# In "paying", the links stay as they are, and their rewards are learned.
-Mode = Literal["learning", "paying", "frozen"]
+from pocml_snn._support.arrays import Array, power_of_two
+from pocml_snn.components.replay import Replayer
+from pocml_snn.components.value import CODE_RANGE, ActorParameters, Counts, LearnedValue, Stage
+from pocml_snn.learners import Parameters
+from pocml_snn.model.damage import OF_CIRCUIT
+from pocml_snn.model.engine import Activity, Rows
+from pocml_snn.model.inputs import INPUTS as WAKING
+from pocml_snn.model.map import Map, numbered
+
+LEAST_ROOM = 32  # cells
+INPUTS = WAKING | LearnedValue.inputs
+# The floor under the links does the work of the leak and the pseudo-count. The leak only ends a silence.
+FILTERING = {
+    "leak": 1e-20,
+    "pseudo_count": 1e-60,
+    "floor": 0,
+    "depression": 0,
+    "steps_per_slot": 128,
+    "code_range": CODE_RANGE,
+}
+
+
+def room_for(counts: Counts, spare: int = 0) -> int:
+    return power_of_two(max(counts.memory.shape) + spare, LEAST_ROOM)
+
+
+def bare_map(cells: int, actions: int, symbols: int, seed: int = 0, **parameters: Any) -> Map:
+    """A map with no phases to speak of, for a model without binding."""
+    chosen = Parameters(features=8, dimensions=1).updated(FILTERING, **parameters)
+    phases = np.zeros((8, 1)), np.zeros((cells, 8)), np.zeros((actions, 8))
+    counted = np.zeros((cells, symbols)), np.zeros((cells, actions))
+    return Map(
+        *phases, *counted, numbered(cells), numbered(actions), numbered(symbols), chosen, seed, "unsupervised"
+    )
+
+
+def as_map(counts: Counts, parameters: ActorParameters, seed: int, alive: Array) -> Map:
+    """An actor's memory, rules and damage, as the parts that it shares with other models read them."""
+    names = (
+        "link_rule",
+        "memory_rule",
+        "solver",
+        *(name for name in OF_CIRCUIT if name in parameters.names()),
+    )
+    cells, symbols = counts.memory.shape
+    bare = bare_map(
+        cells, len(counts.links), symbols, seed, **{name: getattr(parameters, name) for name in names}
+    )
+    return replace(bare, memory=counts.memory, extras=counts.variables | {"in_use": alive})
+
+
+def joined(blocks: Sequence[Activity], delay: float) -> Activity:
+    """One block after another, with their spikes `delay` seconds later."""
+    spikes = {
+        name: [np.concatenate(column) for column in zip(*(each.spikes[name] for each in blocks), strict=True)]
+        for name in blocks[0].spikes
+    }
+    return Activity(
+        np.concatenate([each.priors for each in blocks]),
+        np.concatenate([each.predictions for each in blocks]),
+        np.concatenate([each.posteriors for each in blocks]),
+        spike_count=sum(each.spike_count for each in blocks),
+        synaptic_events=sum(each.synaptic_events for each in blocks),
+        spikes={name: (cells, times + delay) for name, (cells, times) in spikes.items()},
+        voltages={
+            name: np.concatenate([each.voltages[name] for each in blocks]) for name in blocks[0].voltages
+        },
+    )
 
 
 class Guided(Protocol):
     """Plans on a graph that it is given, under the belief of another engine."""
 
     def aim(self, ends: Array, rewards: Array) -> None:
-        """Begin a trial, with these cells as its ends and these rewards on the terminals."""
+        """Begin a trial, with these cells as its ends and these rewards on the moves."""
 
-    def choose(self, belief: Array, offered: Array, whims: Array) -> int:
+    def choose(self, belief: Array, offered: Array, noise: Array) -> int:
         """Spread value through the links, and return the action on offer that wins."""
 
     def values(self) -> Array:
@@ -25,15 +91,26 @@ class Guided(Protocol):
     def close(self) -> None: ...
 
 
-class Waking(Protocol):
-    """It is opened on counts with room to spare, and on a belief."""
+class Acting(Protocol):
+    """`room` is the cells, and the symbols, that it can hold before it is loaded again."""
 
-    def observe(self, steps: Steps, teachers: Array, endings: Array) -> tuple[Array, Array]:
-        """Return the belief after the last row, and the chance that was given to each row's symbol."""
+    room: int
+    build_seconds: float
+
+    def load(self, counts: Counts, belief: Array, stage: Stage, spare: int = 0) -> None:
+        """Begin from these counts and this belief, with room to spare."""
+
+    def suspend(self) -> Callable[[], None]:
+        """Return what brings it back to this moment, after a sleep that found nothing better."""
+
+    def replayer(self, start: Map, links: Array, memory: Array) -> Replayer: ...
+
+    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        """Its read-out "chance" is what was given to each step's observation."""
 
     def counts(self) -> Counts: ...
 
-    def choose(self, offered: Array, whims: Array) -> int: ...
+    def choose(self, offered: Array, noise: Array) -> int: ...
 
     def values(self) -> Array: ...
 

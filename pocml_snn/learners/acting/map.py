@@ -11,7 +11,7 @@ from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
-from pocml_snn.learners.acting.parameters import RULES, ActorParameters, Counts
+from pocml_snn.components.value import RULES, ActorParameters, Counts
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.plasticity.rule import Rule, compiled_form
 from pocml_snn.worlds.walk import checked_indices, checked_labels

@@ -1,46 +1,68 @@
 """An actor on the rate engine: thin layers over the reference."""
 
+from collections.abc import Callable, Collection
 from types import SimpleNamespace
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array
+from pocml_snn.components.replay import Replayer, replayer_on
+from pocml_snn.components.value import CODE_RANGE, ActorParameters, Counts, Graph, Outlook, Stage
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import Mode
-from pocml_snn.learners.acting.map import Steps, pathways_of
-from pocml_snn.learners.acting.parameters import CODE_RANGE, ActorParameters, Counts, Graph, Outlook
+from pocml_snn.learners.acting.engine import FILTERING, room_for
+from pocml_snn.learners.acting.map import pathways_of, resized
+from pocml_snn.model.damage import require_meaning_in_rates
+from pocml_snn.model.engine import Activity, Rows
+from pocml_snn.model.map import Map
 from pocml_snn.plasticity.twins import plasticity, variables_for_map
-from rate_reference.acting import Acting
+from rate_reference.acting import Acting, Step
 from rate_reference.planning import Planner
+from rate_reference.plasticity import LatencyCode
 
 
-class WakingRate:
-    def __init__(
-        self, counts: Counts, belief: Array, parameters: ActorParameters, mode: Mode, seed: int
-    ) -> None:
-        start, self._rules = SimpleNamespace(extras=counts.variables, seed=0, transitions=0), {}
-        self._pathways = pathways_of(counts, parameters)
-        for name, (rule, shape) in self._pathways.items():
-            self._rules[name] = plasticity(rule, name, shape, start, lowest=None if name == "rewards" else 0)
-        steering = parameters.discount, parameters.curiosity, CODE_RANGE, mode == "learning", mode != "frozen"
-        alive, intact = spared(len(counts.links), len(belief), parameters, seed)
-        self.acting = Acting(counts, belief, *steering, self._rules, alive, intact)
+class ActingRate:
+    room, build_seconds = 0, 0.0
 
-    def observe(self, steps: Steps, teachers: Array, endings: Array) -> tuple[Array, Array]:
-        rows = zip(steps.actions, steps.symbols, teachers, steps.rewards, endings, steps.offered, strict=True)
-        chances = np.array([self.acting.observe(*row) for row in rows])
-        return self.acting.belief, chances
+    def __init__(self, parameters: ActorParameters, seed: int) -> None:
+        require_meaning_in_rates(parameters)
+        self.parameters, self.seed = parameters, seed
 
-    def choose(self, offered: Array, whims: Array) -> int:
-        return self.acting.choose(offered, whims)
+    def load(self, counts: Counts, belief: Array, stage: Stage, spare: int = 0) -> None:
+        chosen, room = self.parameters, room_for(counts, spare)
+        counts, belief, self.room = resized(counts, room, room), np.pad(belief, (0, room - len(belief))), room
+        start = SimpleNamespace(extras=counts.variables, seed=self.seed, transitions=0)
+        rules = {
+            name: plasticity(rule, name, shape, start, lowest=None if name == "rewards" else 0)
+            for name, (rule, shape) in pathways_of(counts, chosen).items()
+        }
+        code = LatencyCode(CODE_RANGE, int(FILTERING["steps_per_slot"]))
+        steering = chosen.discount, chosen.curiosity, code, stage == "learning", stage != "frozen"
+        self.acting = Acting(
+            counts, belief, *steering, rules, *spared(len(counts.links), room, chosen, self.seed)
+        )
+
+    def suspend(self) -> Callable[[], None]:
+        state = dict(vars(self))
+        return lambda: vars(self).update(state)
+
+    def replayer(self, start: Map, links: Array, memory: Array) -> Replayer:
+        return replayer_on(self, start, links, memory)
+
+    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        steps = map(Step, *(getattr(rows, name) for name in Step._fields))
+        priors, posteriors, chances = map(np.array, zip(*map(self.acting.observe, steps), strict=True))
+        return Activity(priors, posteriors=posteriors, readouts={"chance": chances})
+
+    def choose(self, offered: Array, noise: Array) -> int:
+        return self.acting.choose(offered, noise)
 
     def values(self) -> Array:
         return self.acting.planner.values
 
     def counts(self) -> Counts:
         counts = self.acting.counts
-        for name, rule in self._rules.items():
-            counts.variables |= variables_for_map(rule, name, self._pathways[name][1])
+        for name, (_, shape) in pathways_of(counts, self.parameters).items():
+            counts.variables |= variables_for_map(self.acting.rules[name], name, shape)
         return counts
 
     def close(self) -> None:
@@ -55,14 +77,14 @@ class GuidedRate:
         self.graph = self.graph._replace(ends=ends, reward=rewards)
         self.planner = Planner(np.zeros(len(ends)), *np.zeros((2, len(rewards))))
 
-    def choose(self, belief: Array, offered: Array, whims: Array) -> int:
+    def choose(self, belief: Array, offered: Array, noise: Array) -> int:
         graph, planner = self.graph, self.planner
         belief = (
             belief * ~graph.ends / (belief @ ~graph.ends or 1)
         )  # the trial goes on, so the agent is at no end
         planner.note_offers(belief[graph.cell], offered[graph.action])
         worths = planner.iterate(graph, 0.0, planner.barred, self.outlook)
-        return planner.choose(graph, belief, worths, self.outlook, offered, whims)
+        return planner.choose(graph, belief, worths, self.outlook, offered, noise)
 
     def values(self) -> Array:
         return self.planner.values

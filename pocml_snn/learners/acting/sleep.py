@@ -2,29 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pocml_snn._support.arrays import NONE, Array, stream
+from pocml_snn._support.arrays import NONE, Array, power_of_two, stream
+from pocml_snn.components.links import store
+from pocml_snn.components.replay import LEAST_PASSES, Replayer, Schedule, with_innate_links
+from pocml_snn.components.value import ActorParameters, Counts
+from pocml_snn.learners.acting.engine import bare_map
 from pocml_snn.learners.acting.map import ActorMap, Steps, no_counts
-from pocml_snn.learners.acting.parameters import Counts
-from pocml_snn.learners.links import store
-from pocml_snn.learners.links.parameters import LinkParameters
-from pocml_snn.learners.links.schedule import Schedule
-from pocml_snn.learners.links.sleep import LEAST_PASSES, Replayer, with_innate_links
-from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.capacity import MOST_LINKS
-from pocml_snn.model.map import Map, numbered
-from pocml_snn.worlds.walk import Walk
+from pocml_snn.model.map import Map
 
 FIRST_SLEEP, AMPLE_ROWS = 500, 4000
 LEAST_PUZZLE = 8.0  # rows that the map got wrong, below which there is nothing to look for
 REWARD_NATS = 3.0  # the cost of an error the size of the largest reward
 FORKS = 2
-SYMBOL_STEP = 16  # symbols are counted in these, so that like worlds share a compiled network
 
 
 def is_due(rows: int) -> bool:
@@ -46,12 +41,21 @@ def _reward_errors(counts: Counts) -> float:
     return float((counts.spread * counts.paid).sum() / (abs(counts.tallies[2:]).max() or 1))
 
 
+def has_room(counts: Counts, parameters: ActorParameters) -> bool:
+    """Whether a sleep could look for hidden states."""
+    cells, symbols = parameters.replay_cells, counts.memory.shape[1]
+    return (
+        parameters.replays > 0
+        and 1.5 * symbols <= cells
+        and len(counts.links) * power_of_two(cells) ** 2 <= MOST_LINKS
+    )
+
+
 def is_puzzled(learned: ActorMap) -> bool:
     """Whether moves have had several outcomes, and replay has room to find out why."""
-    counts, cells = learned.counts, learned.parameters.replay_cells
-    room = 1.5 * len(learned.symbols) <= cells and len(counts.links) * cells**2 <= MOST_LINKS
+    counts = learned.counts
     puzzle = _unexplained(counts.links[:, 1:]) + _unexplained(counts.memory)
-    return room and learned.parameters.replays > 0 and puzzle >= LEAST_PUZZLE
+    return has_room(counts, learned.parameters) and puzzle >= LEAST_PUZZLE
 
 
 def cost(counts: Counts, chances: Array) -> float:
@@ -104,29 +108,24 @@ class Sleep:
     def _replayed(self, links: Array, memory: Array, replays: int, *, innate: bool, **signals: Any) -> Counts:
         learned, steps, cells, actions = self.learned, self._steps, self._cells, self._actions
         walk, heard = np.column_stack(steps[:2]), np.outer(steps.rewards, (1, 0))
-        chosen, spare = (
-            LinkParameters(
-                cells=cells,
-                features=16,
-                link_rule=learned.parameters.link_rule,
-                memory_rule=learned.parameters.memory_rule,
-                **signals,
-            ),
+        shared = {
+            name: getattr(learned.parameters, name)
+            for name in ("link_rule", "memory_rule", "third_factor_period")
+        }
+        start, spare = (
+            bare_map(cells, actions, 1, learned.seed, **shared, **signals),
             (0, cells - len(memory)),
         )
         rows = max(replays * min(len(walk), AMPLE_ROWS), min(replays, LEAST_PASSES) * len(walk))
-        schedule = Schedule(walk, 0, rows, cells, chosen, learned.seed, learned.rows, heard)
+        schedule = Schedule(walk, 0, rows, cells, start.parameters, learned.seed, learned.rows, heard)
         kept = schedule.horizon / len(walk)
         links, memory = kept * np.pad(links, ((0, 0), spare, spare)), kept * np.pad(memory, (spare, (0, 0)))
         if innate:
             links, memory = with_innate_links(links, memory, learned.seed, learned.rows)
-        memory = np.pad(memory, ((0, 0), (0, -memory.shape[1] % SYMBOL_STEP)))
-        every = Walk(np.arange(NONE, actions), np.zeros(actions + 1, int), numbered(actions), ("any",))
-        blank = Recruitment().blank(every, chosen, learned.seed, "unsupervised")
-        with closing(self._open(blank, links, memory)) as replayer:
-            for number in range(schedule.total):
-                replayer.replay_all([schedule.planned(number)], (), ())
-            return _tidied(*replayer.learned(), learned.counts)
+        replayer = self._open(start, links, memory)
+        for number in range(schedule.total):
+            replayer.replay_all([schedule.planned(number)], (), ())
+        return _tidied(*replayer.learned(), learned.counts)
 
     def _from(self, counts: Counts, **signals: Any) -> Counts:
         """A cell for each symbol is a poor start, since no new cell can compete with it. So is a full house."""

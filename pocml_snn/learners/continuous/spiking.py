@@ -7,9 +7,9 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn.circuit.driver import Driver, Tape
+from pocml_snn.circuit.values import OFFSET_PERIOD, offsets_of, rule_values
 from pocml_snn.learners.continuous import wiring
 from pocml_snn.learners.continuous.model import INPUTS, Cycles, Start, Weights
-from pocml_snn.learners.paper.values import OFFSET_PERIOD, offsets_of, rule_values
 from pocml_snn.model.engine import Input, Rows
 from pocml_snn.plasticity.rule import compiled_form, stored_variables, variables_of
 

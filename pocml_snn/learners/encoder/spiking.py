@@ -7,9 +7,9 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, stream
 from pocml_snn.circuit.driver import Driver, Tape
+from pocml_snn.circuit.values import noise_offsets, offsets_of, rule_values
 from pocml_snn.learners.encoder.parameters import INPUTS, LEVELS
 from pocml_snn.learners.encoder.state import NOVELTY, pruning
-from pocml_snn.learners.paper.values import noise_offsets, offsets_of, rule_values
 from pocml_snn.model.engine import Activity, Input, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity.rule import compiled_form, stored_variables

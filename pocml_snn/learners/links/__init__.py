@@ -1,27 +1,24 @@
 """Binding with links and replay: binding says where a move should lead, and a link says where it did."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from pocml_snn._support import timing
-from pocml_snn.learners.links import store
+from pocml_snn.circuit.engine import Spiking, rate_engine
+from pocml_snn.circuit.part import Part
+from pocml_snn.components import links, replay
+from pocml_snn.components.links import store
 from pocml_snn.learners.links.awake import Awake
-from pocml_snn.learners.links.parameters import LinkParameters
-from pocml_snn.learners.links.rate import LinkedRate, ReplayRate
-from pocml_snn.learners.links.sleep import Parts, Sleeper
-from pocml_snn.learners.links.spiking import LinkedSpiking, ReplaySpiking
+from pocml_snn.learners.links.sleep import Sleeper
 from pocml_snn.learners.paper import POPULATIONS, Paper
 from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.damage import LESIONS
 from pocml_snn.model.engine import Engine, Input
-from pocml_snn.model.learner import Population
-from pocml_snn.model.map import AnyMap, Map, numbered
+from pocml_snn.model.map import AnyMap, Map
 from pocml_snn.model.protocols import terms_of
 
-REPLAYING: dict[str, Any] = {"only_in_learning": True, "only_in_replay": True}
 # These act on binding alone, so links would hide their effect.
 OF_BINDING = ["spike_jitter", "spike_loss", "frequency_spread", "oscillator_lesion"]
 OF_BINDING += [
@@ -31,7 +28,7 @@ OF_LINKS = ["link_rule", "link_rate", "link_lesion"]
 
 
 def _warn_of_hidden_effects(weights: Map) -> None:
-    chosen, usual, carry = weights.parameters, LinkParameters(), store.carry(weights)
+    chosen, usual, carry = weights.parameters, type(weights.parameters)(), store.carry(weights)
     hidden = OF_BINDING if carry else OF_LINKS if "links_carry" in weights.extras else []
     if changed := " and ".join(name for name in hidden if getattr(chosen, name) != getattr(usual, name)):
         of_binding = (
@@ -47,20 +44,13 @@ def _warn_of_hidden_effects(weights: Map) -> None:
 
 class Links(Recruitment):
     name = "links"
-    parameters = LinkParameters
+    parameters = links.LinkParameters
     protocols = Paper.protocols
     lesions = LESIONS
     inputs = Recruitment.inputs | {
         "row": Input("its number in the walk, which later epochs repeat", whole=True)
     }
-    populations = Recruitment.populations | {
-        "link_cells": Population(
-            lambda weights: weights.state_labels[: store.linked_cells(weights)], **REPLAYING
-        ),
-        "time_cells": Population(lambda _: numbered(timing.REPLAY_ROWS), lambda _: 1, **REPLAYING),
-        "surprise_cell": Population(lambda _: ["surprise"], **REPLAYING),
-        "bump_cell": Population(lambda _: ["bump"], **REPLAYING),
-    }
+    populations = Recruitment.populations | replay.POPULATIONS
 
     def blank(self, source: Any, parameters: Any, seed: int, protocol: str) -> Map:
         binding = Paper() if terms_of(protocol).names_states else Recruitment()
@@ -94,27 +84,22 @@ class Links(Recruitment):
     def plastic(self, learned: Map) -> dict[str, Any]:
         return super().plastic(learned) | {"link": store.links_of(learned)}
 
-    def _open(
-        self,
-        weights: Map,
-        learning: bool,
-        alone: Callable[..., Any],
-        linked: Callable[..., Any],
-        replayer: Any,
-    ) -> Engine:
-        if learning and not weights.names_states:
-            if weights.parameters.links_learn == "awake":
-                return Awake(weights, partial(linked, learning=True))
-            return Sleeper(weights, Parts(partial(alone, learning=True), replayer, linked, self.inputs))
+    def parts(self, start: Map, learning: bool) -> list[Part]:
+        """Those that are awake along the walk. Unsupervised learning with replay has the `Sleeper`'s."""
+        linked = store.predict(start, learning) or (start.names_states and store.linked_cells(start))
+        return [*Paper().parts(start, learning), *([links.Links(start, learning)] if linked else [])]
+
+    def _open(self, start: Map, learning: bool, engine_of: Callable[[Sequence[Part]], Engine]) -> Engine:
         if not learning:
-            _warn_of_hidden_effects(weights)
-        if not (store.predict(weights, learning) or (weights.names_states and store.linked_cells(weights))):
-            return alone(weights, learning=False)  # the paper's engine, which a grounded map also learns on
-        return linked(weights, learning=learning)
+            _warn_of_hidden_effects(start)
+        if not learning or start.names_states:
+            return engine_of(self.parts(start, learning))
+        if start.parameters.links_learn == "awake":
+            return Awake(start, lambda first: engine_of(self.parts(first, True)))
+        return Sleeper(start, engine_of, lambda other: engine_of(self.parts(other, False)), self.inputs)
 
     def rate(self, weights: Map, learning: bool) -> Engine:
-        return self._open(weights, learning, Recruitment().rate, LinkedRate, ReplayRate)
+        return self._open(weights, learning, rate_engine)
 
     def spiking(self, weights: Map, learning: bool, backend: str) -> Engine:
-        engines = (Recruitment().spiking, LinkedSpiking, ReplaySpiking)
-        return self._open(weights, learning, *(partial(engine, backend=backend) for engine in engines))
+        return self._open(weights, learning, partial(Spiking, backend=backend))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 import numpy as np
 
 from pocml_snn._support.arrays import Array
-from pocml_snn.learners.links import store
-from pocml_snn.learners.links.sleep import with_innate_links
+from pocml_snn.components.links import store
+from pocml_snn.components.replay import with_innate_links
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 

@@ -8,65 +8,57 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
 from pocml_snn._support import timing
-from pocml_snn._support.arrays import NONE, Array, part_of, stream
+from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn._support.errors import InputError
-from pocml_snn.learners.links import store, verdicts
-from pocml_snn.learners.links.schedule import Planned, Schedule, replays_over
+from pocml_snn.circuit.part import Part
+from pocml_snn.components.links import Links, store
+from pocml_snn.components.recruitment import way_to_more_cells
+from pocml_snn.components.replay import (
+    LEAST_PASSES,
+    Planned,
+    Replaying,
+    Schedule,
+    replayer_on,
+    replays_over,
+    with_innate_links,
+)
+from pocml_snn.learners.links import verdicts
 from pocml_snn.learners.recruitment import Recruitment
-from pocml_snn.learners.recruitment.growth import way_to_more_cells
 from pocml_snn.model.engine import Activity, Engine, Input, Rows
 from pocml_snn.model.map import Map, numbered
 from pocml_snn.model.outcomes import score
 from pocml_snn.worlds.walk import Walk
 
-RUN_IN = 50  # rows in which the links find their place before the exam
-LEAST_PASSES = 5  # in fewer, a sleep would not outlast its own new chains
+RUN_IN = 50  # rows in which the links find their place before they are validated
 AMPLE_ROWS = 8000  # a longer walk gives each replay fresher rows, and needs no more replays
 REPLAYS_AT_A_TIME = 32
 
 
-class Replayer(Protocol):
-    """The link cells, in either engine."""
-
-    build_seconds: float
-
-    def replay_all(
-        self, replays: Sequence[Planned], spikes: Collection[str], voltages: Collection[str]
-    ) -> tuple[Array, Activity]:
-        """Return, for each replay and row, whether its move is known to fail."""
-
-    def learned(self) -> tuple[Array, Array]:
-        """Return the links and the memory."""
-
-    def variables(self) -> dict[str, Array]:
-        """Return their rules' own variables, named as in a map."""
-
-    def snapshot(self) -> dict[str, Array]: ...
-
-    def restore(self, snapshot: Mapping[str, Array]) -> None: ...
-
-    def close(self) -> None: ...
-
-
-class Parts(NamedTuple):
-    """How to open each engine that is needed."""
-
-    binding: Callable[[Map], Any]
-    replayer: Callable[[Map, Array, Array], Replayer]
-    filter: Callable[[Map], Engine]
-    inputs: Mapping[str, Input]
-
-
 class Sleeper(Engine):
-    def __init__(self, cognitive_map: Map, parts: Parts) -> None:
-        self.map, self.parts, self._replayer = cognitive_map, parts, None
+    """One engine recruits along the walk, and then sleeps. `frozen` opens another, on a map that is to be validated."""
+
+    def __init__(
+        self,
+        cognitive_map: Map,
+        engine_of: Callable[[Sequence[Part]], Engine],
+        frozen: Callable[[Map], Engine],
+        inputs: Mapping[str, Input],
+    ) -> None:
+        self.map, self._engine_of, self._frozen, self._inputs = cognitive_map, engine_of, frozen, inputs
         self._earlier = _stored_walk(cognitive_map)
-        self.binding = parts.binding(store.without_links(cognitive_map))
+        self.replayer: Any = None  # once the sleep has begun
+        awake: list[Any] = Recruitment().parts(store.without_links(cognitive_map), True)
+        asleep = (
+            [Links(cognitive_map, awake=False), Replaying(cognitive_map)]
+            if cognitive_map.parameters.replays
+            else []
+        )
+        self.binding, self._recruited = engine_of([*awake, *asleep]), awake[-1].log
         self.backend, self.build_seconds = self.binding.backend, self.binding.build_seconds
         self._cost, self._finished = np.zeros(2, dtype=int), False  # spikes and synaptic events
         # With `binding` and the replayer, these are all that changes.
@@ -108,7 +100,7 @@ class Sleeper(Engine):
         walk, chosen = self._stored(), self.map.parameters
         if not chosen.replays or verdicts.held_out(walk) < verdicts.LEAST_EXAM:
             return None
-        if chosen.carrier != "links" and not self.binding.log.exhausted and verdicts.mastered(walk):
+        if chosen.carrier != "links" and not self._recruited.exhausted and verdicts.mastered(walk):
             self.carry = False
             return None
         fresh = len(self.log) if len(self.map.extras.get("links", ())) else len(walk)
@@ -147,7 +139,7 @@ class Sleeper(Engine):
         if stop == schedule.survey < schedule.practice and self.bumps.any() and self._taught(schedule):
             self.done = schedule.practice
         if self.done == schedule.practice:
-            self.carry = self._passes_exam(schedule)
+            self.carry = self._links_validate(schedule)
         return replace(activity, spike_count=int(self._cost[0]), synaptic_events=int(self._cost[1]))
 
     def _spent(self, activity: Activity) -> Activity:
@@ -163,10 +155,14 @@ class Sleeper(Engine):
         return self._spent(activity)
 
     def _open(self, links: Array, memory: Array) -> None:
-        if self._replayer:
-            self._replayer.close()
-        self._replayer = self.replayer = self.parts.replayer(self.map, links, memory)  # type: ignore[assignment]
-        self.build_seconds += self.replayer.build_seconds
+        if (
+            not self.replayer
+        ):  # replay gives the cells other meanings, so what binding made of them is set aside
+            self._awake = self.binding.weights(), self.binding.snapshot()
+        self.replayer = replayer_on(self.binding, self.map, links, memory)
+
+    def _bound(self) -> dict[str, Array]:
+        return self._awake[0] if self.replayer else self.binding.weights()
 
     def _first_weights(self, schedule: Schedule) -> tuple[Array, Array]:
         symbols, links = self.map.memory.shape[1], store.links_of(self.map)
@@ -183,7 +179,7 @@ class Sleeper(Engine):
             for first in range(0, len(walk), timing.TAPE_ROWS):
                 taken, seen = (column[first : first + timing.TAPE_ROWS] for column in (actions, walk[:, 1]))
                 given = {"starting": taken == NONE, "symbols": self.map.memory.shape[1]}
-                rows = Rows(self.parts.inputs, first, len(taken), action=taken, observation=seen, **given)
+                rows = Rows(self._inputs, first, len(taken), action=taken, observation=seen, **given)
                 activity = self._spent(engine.run(rows))
                 results.append((rows, activity))
         return results
@@ -195,22 +191,23 @@ class Sleeper(Engine):
         every = Walk(np.arange(NONE, stay + 1), np.zeros(stay + 2, dtype=int), numbered(stay + 1), ("any",))
         blank = Recruitment().blank(every, self.map.parameters, self.map.seed, self.map.protocol)
         views = {"memory": np.zeros(self.map.memory.shape), "observation_labels": self.map.observation_labels}
-        engine = self.parts.binding(replace(blank, **views))  # type: ignore[arg-type]
-        engine.log.silent = True
-        results = self._along(engine, walk, actions)
+        parts: list[Any] = Recruitment().parts(replace(blank, **views), True)  # type: ignore[arg-type]
+        parts[-1].log.silent = True
+        results = self._along(self._engine_of(parts), walk, actions)
         log = np.vstack([verdicts.logged(*result) for result in results])
         remapped = np.concatenate([activity.readouts["remapped"] for _, activity in results])
         places = np.where(np.arange(len(log)) >= np.flatnonzero(remapped).max(initial=0), log[:, 3], NONE)
-        if engine.log.exhausted or places.max() >= schedule.cells or not verdicts.predicts_all(log):
+        if parts[-1].log.exhausted or places.max() >= schedule.cells or not verdicts.predicts_all(log):
             return False
         self._open(*map(np.zeros_like, self.replayer.learned()))
         self._play([schedule.taught(number, places) for number in range(replays_over(len(walk)))])
         return True
 
     def _link_map(self) -> dict[str, Array]:
-        return store.as_map(*self.replayer.learned(), len(self.map.theta))
+        links, memory = self.replayer.learned()
+        return store.as_map(links, memory, len(self.map.theta))
 
-    def _passes_exam(self, schedule: Schedule) -> bool:
+    def _links_validate(self, schedule: Schedule) -> bool:
         """Compare links and binding on the rows held out, which binding predicted before it learned them."""
         arrays = self._link_map()
         if not arrays["in_use"].any():
@@ -218,20 +215,20 @@ class Sleeper(Engine):
         if self.map.parameters.carrier == "links":
             return True
         walk = schedule.walk[max(schedule.practised - RUN_IN, 0) :]
-        engine = self.parts.filter(store.changed(self.map, arrays | {"links_carry": np.ones(1, dtype=bool)}))
+        engine = self._frozen(store.changed(self.map, arrays | {"links_carry": np.ones(1, dtype=bool)}))
         results = self._along(engine, walk, np.append(NONE, walk[1:, 0]))
         right = score(np.vstack([activity.predictions for _, activity in results]), walk[:, 1])[1]
-        cells = int(arrays["in_use"].sum()), int(self.binding.weights()["in_use"].sum())
+        cells = int(arrays["in_use"].sum()), int(self._bound()["in_use"].sum())
         return verdicts.links_win(schedule.walk, right[-schedule.held_out :], *cells)
 
     def weights(self) -> dict[str, Array]:
-        own = self.binding.weights()
+        own = self._bound()
         arrays = own | {f"binding_{name}": own[name] for name in store.SET_ASIDE}
         arrays |= {
             "stored_walk": self._stored(),
             "links_carry": np.array([self.carry]),
         } | self._stored_signals()
-        if self._replayer:
+        if self.replayer:
             linked = self._link_map() | self.replayer.variables()
             arrays |= {name: linked[name] for name in linked if self.carry or name not in store.SET_ASIDE}
         elif self.carry:
@@ -239,8 +236,9 @@ class Sleeper(Engine):
         return arrays
 
     def snapshot(self) -> dict[str, Array]:
-        state = {f"binding.{name}": values for name, values in self.binding.snapshot().items()}
-        if self._replayer:
+        awake = self._awake[1] if self.replayer else self.binding.snapshot()
+        state = {f"binding.{name}": values for name, values in awake.items()}
+        if self.replayer:
             state |= {f"replayer.{name}": values for name, values in self.replayer.snapshot().items()}
         return state | {
             name: np.array(getattr(self, name))
@@ -257,24 +255,12 @@ class Sleeper(Engine):
             self.replayer.restore(part_of(snapshot, "replayer."))
 
     def close(self) -> None:
-        self.binding.log.silent = self.carry or not self._finished
+        self._recruited.silent = self.carry or not self._finished
         try:
-            if self._finished and self.carry and self._replayer:
+            if self._finished and self.carry and self.replayer:
                 _warn_if_full(self.replayer.learned()[1], self.map)
         finally:
-            if self._replayer:
-                self._replayer.close()
             self.binding.close()
-
-
-def with_innate_links(links: Array, memory: Array, seed: int, age: int) -> tuple[Array, Array]:
-    """Give each free cell a symbol, and a few strong links at random."""
-    free, symbols = memory.sum(axis=1) == 0, memory.shape[1]
-    links *= ~free & ~free[:, None]
-    links += 2 * stream(seed, "innate links", age).random(links.shape) ** 30 * (free | free[:, None])
-    own = np.arange(len(free))[:, None] % symbols == np.arange(symbols)
-    memory[free] = (5 * own + 0.05 / symbols)[free]
-    return links, memory
 
 
 def _stored_walk(cognitive_map: Map) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pocml_snn as pocml
-from pocml_snn.learners.links import store
+from pocml_snn.components.links import store
 from pocml_snn.learners.paper import POPULATIONS
 
 WORLD = pocml.grid(3)

@@ -8,8 +8,7 @@ import pocml_snn as pocml
 from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn.agents import checkpoint
 from pocml_snn.analysis.agreement import compared
-from pocml_snn.learners.paper.placing import fitted_snapshot
-from pocml_snn.learners.paper.spiking import PaperSpiking
+from pocml_snn.migrations import engine_state
 from pocml_snn.model import capacity, counts
 from pocml_snn.model.engine import Rows
 from pocml_snn.parts import Circuit
@@ -72,7 +71,7 @@ def test_a_count_with_no_synapse_is_an_error_and_never_lost(monkeypatch):
     make_sparse(monkeypatch)
     learned = trained("rate")[0].map
     state, seen = np.argwhere(learned.memory.toarray() == 0)[0]
-    engine = PaperSpiking(learned)
+    engine = pocml.learners.LEARNERS["paper"].open("spiking", learned)
     given = {"teacher": state, "observation": seen, "memory_rate": 1, "symbols": 10}
     with pytest.raises(pocml.SimulationError, match="no synapse"):
         engine.run(Rows(pocml.learners.LEARNERS["paper"].inputs, 0, 1, **given))
@@ -112,7 +111,7 @@ def test_a_checkpoint_of_a_full_memory_resumes_on_placed_synapses(monkeypatch, t
 def test_an_older_checkpoint_loses_only_its_spare_observation_cells():
     memory, cells = np.arange(64).reshape(8, 8), np.arange(8)
     older = {"observation_cells.v": cells, "state_cells.v": cells, "memory_out.rule_trace": memory.ravel()}
-    fitted = fitted_snapshot(older, {"states": 8, "observations": 4}, None)
+    fitted = engine_state(older, 1, lambda: {"observation_cells.v": np.zeros(4)})
     assert np.array_equal(fitted["memory_out.rule_trace"], memory[:, :4])
     assert (len(fitted["observation_cells.v"]), len(fitted["state_cells.v"])) == (4, 8)
 

@@ -197,7 +197,7 @@ def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, tmp_path
 
 
 def test_a_full_map_says_so():
-    with pytest.warns(UserWarning, match="cells ran short.*raise the parameter cells"):
+    with pytest.warns(UserWarning, match="cells ran short.*the parameter cells bounds them"):
         unsupervised(pocml.builtin_task("room").walk(1500), cells=16)
 
 
@@ -207,7 +207,7 @@ def test_links_that_would_hide_damage_to_binding_say_so(room):
 
 
 def test_a_map_too_large_for_links_says_so(monkeypatch):
-    monkeypatch.setattr("pocml_snn.learners.links.store.MOST_LINKS", 100)
+    monkeypatch.setattr("pocml_snn.components.links.store.MOST_LINKS", 100)
     with pytest.warns(UserWarning) as notes:
         result = pocml.run(task="ring", steps=300, engine="rate")
     assert result.summary["rate"]["carried_by"] == "binding"

@@ -121,7 +121,7 @@ def test_a_saved_map_relearns_what_changed_and_keeps_the_rest(engine, tmp_path):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_running_out_of_cells_names_the_parameter(engine):
-    with pytest.warns(UserWarning, match="ran out.*raise the parameter cells"):
+    with pytest.warns(UserWarning, match="ran out.*the parameter cells bounds them"):
         agent = learned(torus(5).relabelled(8).walk(500), engine, **SMALL)
     assert cells_in_use(agent) == 64
 

@@ -1,6 +1,5 @@
 """The replay circuit against its rate twin, and its spikes as a user records them."""
 
-from contextlib import closing
 from dataclasses import replace
 from itertools import product
 
@@ -9,9 +8,7 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn import plots
-from pocml_snn.learners.links.rate import ReplayRate
-from pocml_snn.learners.links.schedule import ROWS, Schedule
-from pocml_snn.learners.links.spiking import ReplaySpiking
+from pocml_snn.components.replay.schedule import ROWS, Schedule
 from rate_reference.replay import Constants, Replayer, Stretch
 
 CELLS = 64
@@ -38,10 +35,10 @@ def random_weights(free=0):
     return links, (np.eye(3)[np.arange(CELLS) % 3] + 0.001) * rng.uniform(5, 20, (CELLS, 1)) * used[:, None]
 
 
-def both_engines(replays, weights, **parameters):
+def both_engines(asleep, replays, weights, **parameters):
     start, learned = blank(**parameters), []
-    for opener, more in ((ReplayRate, ()), (ReplaySpiking, ("auto",))):
-        with closing(opener(start, *(values.copy() for values in weights), *more)) as engine:
+    for name in ("rate", "spiking"):
+        with asleep(start, *weights, name) as engine:
             bumps, _ = engine.replay_all(replays, (), ())
             learned.append((*engine.learned(), bumps))
     return learned
@@ -67,21 +64,23 @@ def test_the_counts_of_a_replay_are_the_expected_ones_over_all_paths():
 
 
 @pytest.mark.parametrize("signals", [{}, {"rest": 0.2, "bias": 0.3, "keep": 0.5, "untried": 5}])
-def test_the_circuit_counts_as_the_reference_does(signals):
+def test_the_circuit_counts_as_the_reference_does(asleep, signals):
     weights, keep = random_weights(), signals.get("keep", 1)
     replays = [planned(number, **{"keep": 1.0, **signals}) for number in range(2)]
-    rate, spiking = both_engines(replays, weights, replay_steps=512)
+    rate, spiking = both_engines(asleep, replays, weights, replay_steps=512)
     for before, one, other in zip(weights, rate, spiking, strict=False):
         gained = one - keep**2 * before
         assert gained.sum() == pytest.approx((1 + keep) * replays[0].stretch.counted.sum(), abs=3)
         assert np.abs(one - other).sum() < 0.03 * gained.sum()
 
 
-def test_a_surprise_chains_the_same_fresh_cells_in_both_engines():
+def test_a_surprise_chains_the_same_fresh_cells_in_both_engines(
+    asleep,
+):
     urges = np.zeros(ROWS)
     urges[[60, 90]] = 1  # the later one is met first in reverse, and is the only one to count
     weights = random_weights(free=10)
-    rate, spiking = both_engines([planned(urges=urges, reach=5)], weights, replay_steps=512)
+    rate, spiking = both_engines(asleep, [planned(urges=urges, reach=5)], weights, replay_steps=512)
     rows, use = planned().rows, weights[1].sum(axis=1)
     first_count = Constants().chain_weight * (use @ use) / use.sum()
     for links, memory, _ in (rate, spiking):
@@ -93,23 +92,27 @@ def test_a_surprise_chains_the_same_fresh_cells_in_both_engines():
     assert np.abs(rate[0] - spiking[0])[0, [54]].sum() < 0.1
 
 
-def test_the_numpy_target_replays_as_the_compiled_network_does():
+def test_the_numpy_target_replays_as_the_compiled_network_does(
+    asleep,
+):
     urges = np.zeros(ROWS)
     urges[90], learned = 1, []
     for backend in ("auto", "numpy"):
-        with closing(ReplaySpiking(blank(), *random_weights(free=10), backend)) as engine:
+        with asleep(blank(), *random_weights(free=10), "spiking", backend) as engine:
             engine.replay_all([planned(urges=urges, reach=5)], (), ())
             learned.append(engine.learned())
     for compiled, interpreted in zip(*learned, strict=True):
         assert interpreted == pytest.approx(compiled, abs=1e-6)
 
 
-def test_a_move_is_a_bump_while_it_has_never_changed_the_view():
+def test_a_move_is_a_bump_while_it_has_never_changed_the_view(
+    asleep,
+):
     seen = np.zeros(ROWS, dtype=int)
     seen[20:] = 1
     seen[70:] = 0
     actions = np.where(np.arange(ROWS) == 1, -1, 0)
-    for *_, (bumps,) in both_engines([planned(observations=seen, actions=actions)], random_weights()):
+    for *_, (bumps,) in both_engines(asleep, [planned(observations=seen, actions=actions)], random_weights()):
         assert np.flatnonzero(bumps).tolist() == [*range(6, 20), *range(25, 70)]
 
 

@@ -1,4 +1,4 @@
-"""A learner from outside the library, which is fed a reward and a vector."""
+"""A part from outside the library, in one file, which is fed a reward and a vector."""
 
 import importlib
 from dataclasses import replace
@@ -10,50 +10,33 @@ import pocml_snn as pocml
 from pocml_snn.learners import LEARNERS
 
 SOURCE = """
-import numpy as np
-from pocml_snn.circuit.driver import SpikingEngine, Tape
+from pocml_snn.circuit.part import Part
 from pocml_snn.learners.paper import Paper
-from pocml_snn.model.engine import Activity, Input
+from pocml_snn.model.engine import Input
 
-INPUTS = Paper.inputs | {"reward": Input("a number"), "velocity": Input("a vector", vector=True)}
-
-
-def build(layout):
-    from brian2 import Network
-    from pocml_snn.circuit.rhythm import Rhythm, link
-
-    rhythm = Rhythm(layout)
-    for table in ("normal_draws", "uniform_draws"):
-        del rhythm.namespace[table]
-    model = "dx/dt = reward*velocity/(4*gamma) : 1; reward : 1 (linked); velocity : 1 (linked)"
-    cells = rhythm.cells(2, model.replace("; ", chr(10)), "odometer", method="euler")
-    link(cells, rhythm.row, "reward")
-    link(cells, rhythm.vectors["velocity"], "velocity")
-    return Network(*rhythm.parts, cells, name="network")
+INPUTS = {"velocity": Input("a vector", vector=True)}
 
 
-class Odometer(SpikingEngine):
-    builder = "odometer:build"
+def wire(net):
+    from pocml_snn.circuit.rhythm import link
 
-    def __init__(self, start, backend):
-        super().__init__({}, Tape(INPUTS, velocity=2), backend)
-        self.start = start
+    model = "dx/dt = reward*velocity/(4*gamma) : 1" + chr(10) + "velocity : 1 (linked)"
+    cells = net.cells(net.shape.actions, model, "odometer", "reward", method="euler")
+    link(cells, net.vectors["velocity"], "velocity")
 
-    def run(self, rows, spikes=(), voltages=()):
-        self.play(rows)
-        beliefs, predictions = (np.zeros((len(rows), size)) for size in self.start.memory.shape)
-        return Activity(beliefs, predictions, beliefs)
 
-    def weights(self):
-        kept = {name: getattr(self.start, name) for name in ("theta", "psi", "memory")}
-        return kept | {"travelled": self.simulator.get("odometer.x")}
+class Odometer(Part):
+    wiring, inputs = "odometer", INPUTS
+
+    def weights(self, network, found):
+        return {"travelled": network.simulator.get("odometer.x")[:2]}
 
 
 class Learner(Paper):
-    name, inputs = "odometer", INPUTS
+    name, inputs = "odometer", Paper.inputs | INPUTS
 
-    def spiking(self, weights, learning, backend):
-        return Odometer(weights, backend)
+    def parts(self, start, learning):
+        return [*super().parts(start, learning), Odometer(start)]
 """
 GRID = pocml.grid(2)
 

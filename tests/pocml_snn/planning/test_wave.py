@@ -81,7 +81,7 @@ def test_the_wave_is_value_iteration_where_moves_slip(seed):
 def test_with_its_links_cut_no_wave_gets_past_the_goals_neighbours():
     world = pocml.grid(4)
     with planning(chances_of(world), 0, "spiking") as (planner, choose):
-        planner.simulator.set({"links.count": 0})
+        planner.network.simulator.set({"links.count": 0})
         choose(15)
         assert np.flatnonzero(planner.values() > 0.01).tolist() == [1, 4]
 

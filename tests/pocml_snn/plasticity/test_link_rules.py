@@ -1,6 +1,5 @@
 """Rules on the links, and in unsupervised learning. Each new text is a long build, so most spiking cases are slow."""
 
-from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,9 +8,7 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn import Rule, rules
-from pocml_snn.learners.links.rate import ReplayRate
-from pocml_snn.learners.links.schedule import ROWS, Schedule
-from pocml_snn.learners.links.spiking import ReplaySpiking
+from pocml_snn.components.replay.schedule import ROWS, Schedule
 
 TASK = pocml.trial_task({"left": "SSL", "right": "SSR"}, "cycle")
 GRID = pocml.grid(4).relabelled(6)
@@ -60,7 +57,7 @@ def both(name):
     return {f"{pathway}_rule": probe(pathway) if name == "probe" else name for pathway in ("link", "memory")}
 
 
-def replayed(parameters, opener=ReplayRate, *more):
+def replayed(asleep, parameters, name="rate"):
     """Two replays from random weights. Return the changes, and the rules' variables."""
     walk, rng = signalled(TASK.walk(600)), np.random.default_rng(0)
     start = pocml.CognitiveMap.unsupervised(
@@ -75,7 +72,7 @@ def replayed(parameters, opener=ReplayRate, *more):
     rows[40, 0] = -1
     plans = map(Schedule(rows, 50, 10_000, 64, start.parameters, 0, 0, signals).planned, range(2))
     plans = [replace(plan, stretch=replace(plan.stretch, urges=np.zeros(ROWS), keep=1.0)) for plan in plans]
-    with closing(opener(start, links.copy(), memory.copy(), *more)) as engine:
+    with asleep(start, links, memory, name) as engine:
         engine.replay_all(plans, (), ())
         return {
             "links": engine.learned()[0] - links,
@@ -83,23 +80,25 @@ def replayed(parameters, opener=ReplayRate, *more):
         } | engine.variables()
 
 
-def test_a_copy_of_the_default_rule_replays_as_the_fast_count_does():
+def test_a_copy_of_the_default_rule_replays_as_the_fast_count_does(
+    asleep,
+):
     fast, general = (
-        replayed({}),
-        replayed({"link_rule": copied(rules.LINK_COUNTS), "memory_rule": copied(rules.COUNTS)}),
+        replayed(asleep, {}),
+        replayed(asleep, {"link_rule": copied(rules.LINK_COUNTS), "memory_rule": copied(rules.COUNTS)}),
     )
     assert all(mismatch(general[name], fast[name]) < 1e-3 for name in fast)
-    assert mismatch(replayed({"link_rate": 0.5})["links"], fast["links"] / 2) < 0.2
+    assert mismatch(replayed(asleep, {"link_rate": 0.5})["links"], fast["links"] / 2) < 0.2
     assert (
-        not replayed({"link_rate": 0})["links"].any()
-        and not replayed({"learn_memory": False})["memory"].any()
+        not replayed(asleep, {"link_rate": 0})["links"].any()
+        and not replayed(asleep, {"learn_memory": False})["memory"].any()
     )
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*PUBLISHED, "probe"])
-def test_a_rule_follows_its_twin_in_replay(name):
-    rate, spiking = replayed(both(name)), replayed(both(name), ReplaySpiking, "auto")
+def test_a_rule_follows_its_twin_in_replay(asleep, name):
+    rate, spiking = replayed(asleep, both(name)), replayed(asleep, both(name), "spiking")
     assert rate.keys() == spiking.keys()
     for key in rate:
         assert mismatch(spiking[key], rate[key]) < 0.1, key
@@ -239,7 +238,7 @@ def test_variables_survive_a_checkpoint_and_a_saved_map(engine, links_learn, tmp
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_variables_are_recorded_along_the_walk_and_after_replays(engine):
+def test_variables_are_recorded_along_the_walk_and_after_replays(asleep, engine):
     walk, names = signalled(TASK.walk(300)), ["links", "links.heard", "link_memory.heard", "memory.heard"]
     record = pocml.Record(weights=names, cells={"state_cells": [3, 5]}, every=len(walk), replays=3)
     agent, training = learned(

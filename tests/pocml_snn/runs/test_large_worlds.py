@@ -9,8 +9,7 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn.analysis import Session, comparison
-from pocml_snn.learners.paper.placing import placed_for
-from pocml_snn.learners.paper.values import shape_of
+from pocml_snn.circuit.engine import shape_of
 from pocml_snn.model import counts
 from pocml_snn.model.feed import Feed
 from pocml_snn.model.protocols import terms_of
@@ -54,7 +53,7 @@ def test_only_a_huge_world_with_frozen_actions_is_covered():
 def test_a_large_memory_has_synapses_in_proportion_to_the_states():
     plan = plan_of(100, actions_from=lattice_map(3), symbols=8000)
     start = Feed(pocml.learners.LEARNERS["paper"], plan.start, plan.train, terms_of("grounded")).map
-    shape = shape_of(start, placed_for(start))
+    shape = shape_of(pocml.learners.LEARNERS["paper"].parts(start, True))
     assert counts.is_sparse(start.memory) and (shape["placed"], shape["observations"]) == (16_384, 8000)
 
 

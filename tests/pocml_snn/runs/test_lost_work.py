@@ -14,7 +14,7 @@ from pocml_snn import plots
 from pocml_snn._support import provenance
 from pocml_snn._support.files import atomic_file, atomic_folder
 from pocml_snn.agents import checkpoint
-from pocml_snn.learners.paper.rate import PaperRate
+from pocml_snn.components.binding.rate import BindingRate
 from pocml_snn.model import capacity
 from pocml_snn.runs.folder import claimed
 
@@ -134,10 +134,10 @@ def test_a_checkpoint_of_edited_source_resumes_with_a_note(monkeypatch):
 
 
 def test_a_run_that_diverges_stops_early_and_blocks_nothing(tmp_path, monkeypatch):
-    fed, running = [], PaperRate.run
+    fed, running = [], BindingRate.run
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(
-        PaperRate, "run", lambda self, rows, *more: fed.append(len(rows)) or running(self, rows)
+        BindingRate, "run", lambda self, rows, *more: fed.append(len(rows)) or running(self, rows)
     )
     with pytest.raises(pocml.InputError, match="diverged"):
         pocml.run(out="new/out", engine="rate", learner="paper", steps=15_000, eta_v=2)

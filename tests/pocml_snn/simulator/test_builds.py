@@ -10,7 +10,6 @@ import pytest
 import pocml_snn as pocml
 from pocml_snn._support.provenance import PACKAGE, find_compiler
 from pocml_snn.learners import LEARNERS
-from pocml_snn.learners.paper.spiking import PaperSpiking
 from pocml_snn.simulator import cache
 from pocml_snn.simulator.blueprint import Blueprint, sources_of
 
@@ -88,7 +87,7 @@ def test_without_a_compiler_it_says_so_once_and_runs_on_numpy():
 
 
 def test_a_simulator_that_dies_is_an_error_and_not_a_result():
-    engine = PaperSpiking(pocml.CognitiveMap.blank(GRID))
+    engine = LEARNERS["paper"].open("spiking", pocml.CognitiveMap.blank(GRID))
     os.kill(engine.simulator.pid, 9)
     with pytest.raises(pocml.SimulationError, match="stopped"):
         engine.weights()
@@ -99,8 +98,7 @@ def test_a_simulator_that_dies_is_an_error_and_not_a_result():
 def test_a_killed_caller_leaves_no_simulator_running():
     code = """
 import pocml_snn as p
-from pocml_snn.learners.paper.spiking import PaperSpiking
-simulator = PaperSpiking(p.CognitiveMap.blank(p.grid(3))).simulator
+simulator = p.learners.LEARNERS["paper"].open("spiking", p.CognitiveMap.blank(p.grid(3))).simulator
 simulator.get("theta.theta")
 print(simulator.pid, flush=True)
 simulator.run(0, 1e6)
@@ -124,11 +122,16 @@ simulator.run(0, 1e6)
 
 
 @pytest.mark.parametrize(
-    "learner", sorted(path.parent.name for path in PACKAGE.glob("learners/*/network.py"))
+    "builder",
+    [
+        *("circuit.network", "components.value.rewards", "components.value.given"),
+        *sorted(f"learners.{path.parent.name}.network" for path in PACKAGE.glob("learners/*/network.py")),
+        *sorted(f"components.{path.parent.name}.wiring" for path in PACKAGE.glob("components/*/wiring.py")),
+    ],
 )
-def test_a_build_depends_on_every_file_that_runs_as_it_is_made(learner):
+def test_a_build_depends_on_every_file_that_runs_as_it_is_made(builder):
     """Those that hold equations or wiring, which are the ones to import Brian2, and all of the shared circuit."""
-    code = f"import sys, pocml_snn.learners.{learner}.network, pocml_snn.simulator.standalone; print(*sys.modules)"
+    code = f"import sys, pocml_snn.{builder}, pocml_snn.simulator.standalone; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     always = set(
         subprocess.check_output(
@@ -140,8 +143,12 @@ def test_a_build_depends_on_every_file_that_runs_as_it_is_made(learner):
         for name in loaded - always
         if name.startswith("pocml")
     }
-    assert {PACKAGE / f"learners/{learner}/network.py", PACKAGE / "simulator/standalone.py"} <= needed
-    assert needed | {PACKAGE / "_support/timing.py"} <= sources_of(f"pocml_snn.learners.{learner}.network")
+    assert {PACKAGE / f"{builder.replace('.', '/')}.py", PACKAGE / "simulator/standalone.py"} <= needed
+    assert needed | {PACKAGE / "_support/timing.py"} <= sources_of(f"pocml_snn.{builder}")
+    assert (
+        Blueprint("pocml_snn.circuit.pairing:build", {"modules": [f"pocml_snn.{builder}"]}).sources()
+        >= needed
+    )
 
 
 def test_equations_in_a_new_file_change_the_fingerprint(tmp_path, monkeypatch):
@@ -170,7 +177,7 @@ def test_an_edit_of_generated_code_that_finds_nothing_is_an_error():
 
 def test_another_version_of_the_compiler_has_its_own_builds(monkeypatch):
     def places():
-        blueprint = Blueprint("pocml_snn.learners.paper.network:build", {})
+        blueprint = Blueprint("pocml_snn.circuit.network:build", {})
         return {blueprint.fingerprint(find_compiler()), cache.cython_folder(find_compiler())}
 
     before = places()

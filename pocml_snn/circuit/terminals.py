@@ -1,0 +1,32 @@
+"""Where links leave a cell: a branch of its axon for each action, which transmits only once that action opens it."""
+
+from typing import Any
+
+import numpy as np
+from brian2 import linked_var
+
+from pocml_snn._support.timing import ASLEEP, AWAKE
+from pocml_snn.circuit.circuitry import Circuitry
+
+TERMINAL = """
+open : 1                      # 1 once its action cell has fired
+total : 1                     # the sum of its links, by which they are scaled
+held : 1                      # its cell's share of the belief, so scaled
+"""
+
+
+def terminals(net: Circuitry, count: int) -> Any:
+    """Return those of the first `count` state cells, action by action. With no membrane, they act once in a slot."""
+    actions = net["action_cells"]
+    group = net.cells(len(actions) * count, TERMINAL, "terminals", clock=net.gamma)
+    opening = net.synapses(actions, group, "opening", on_pre="open_post = 1")
+    opening.connect(j=f"k for k in range(i*{count}, (i + 1)*{count})")
+    net.acts_in({AWAKE, ASLEEP}, opening)
+    return group
+
+
+def read_own_cell(net: Circuitry, *names: str) -> None:
+    """Let each terminal read these variables of its state cell, which its equations declare as linked."""
+    own = np.arange(len(net["terminals"])) % net.shape.linked
+    for name in names:
+        setattr(net["terminals"], name, linked_var(net["state_cells"], name, index=own))

@@ -1,0 +1,8 @@
+"""Links: counts of the moves between state cells. Binding says where a move should lead, and they where it did."""
+
+from pocml_snn.components.links import store
+from pocml_snn.components.links.parameters import LinkParameters
+from pocml_snn.components.links.part import Links, link_tables, link_values
+from pocml_snn.components.links.rate import LinkedRate
+
+__all__ = ["LinkParameters", "LinkedRate", "Links", "link_tables", "link_values", "store"]

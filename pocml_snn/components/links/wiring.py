@@ -1,0 +1,118 @@
+"""The links between state cells, and what they do awake: correct binding's prior, and count the moves."""
+
+from typing import Any
+
+from pocml_snn.circuit import link_damage
+from pocml_snn.circuit.circuitry import Circuitry, in_order
+from pocml_snn.circuit.rhythm import link
+from pocml_snn.circuit.state_cells import EXCITE
+from pocml_snn.circuit.synapse_code import EFFICACY, PARTS, FittedRule, statements
+from pocml_snn.circuit.terminals import read_own_cell, terminals
+from pocml_snn.simulator.internals import connect_all, sum_on_clock
+
+LINKED_CELL = """
+sent : 1                      # the trace of its spike in the belief slot
+linked : 1                    # dendrite: the belief, through the links
+bound : 1                     # dendrite: what binding gives it, above the noise floor
+linking : 1 (shared, constant)         # 1 if the links take part in the prior
+binding_share : 1 (shared, constant)   # 0 where the cells have no phases
+link_rate : 1 (shared, constant)
+belief_mass : 1 (linked)
+all_linked : 1 (linked)
+all_bound : 1 (linked)
+"""
+BOUND = "bound = int(alive)*clip(similarity - floor_level*read_noise, 0, inf)"
+# Binding predicts for the share of the belief whose move has no link.
+CORRECTED = """
+unlinked = binding_share*clip(belief_mass - all_linked, 0, inf)
+corrected = linked + unlinked*bound/(all_bound + tiny)
+excitation += linking*int(slot == PRIOR)*(int(alive)*corrected - excitation)
+"""
+POOLING = "all_linked_post = linked_pre : 1 (summed)\nall_bound_post = bound_pre : 1 (summed)"
+TERMINAL = """
+share : 1                     # of the belief that its cell fired, if it is open
+untried : 1 (shared, constant)
+belief_mass : 1 (linked)
+sent : 1 (linked)
+"""
+HOLD = "share = open*sent/(belief_mass + tiny); held = open*sent/(total + {untried})"
+# To a rule, the terminal's transmission is presynaptic, and the next cell's spike in the posterior slot postsynaptic.
+RULE_NAMES = {
+    "rate": "link_rate_post*int(action_post >= 0)",
+    "belief": "share_pre",
+    "posterior": "posterior_post",
+    "flow": "(share_pre*posterior_post)",
+    "third_factor": "third_factor_post",
+}
+
+
+def _needs_all_cells(rule: dict[str, Any]) -> bool:
+    """Whether the update can change links onto cells that were silent."""
+    return bool(rule["update"]) and not {"flow", "posterior"} & set(rule["factors"])
+
+
+def _learning(fitted: FittedRule, part: str, where: str, **names: str) -> str:
+    code = fitted.update("count", part, rate=f"({RULE_NAMES['rate']}*{where})", **names)
+    if not fitted.changes_weight(part):
+        return code
+    after = link_damage.after_change("count != before", 11 + 16 * PARTS.index(part))
+    return statements(code, "count = clip(count, 0, inf)", after, "total_pre += count - before")
+
+
+def _fitted(net: Circuitry) -> FittedRule:
+    return FittedRule(net.shape.link_rule, RULE_NAMES | net.options_for["links"].get("words", {}), stream=4)
+
+
+def extend(net: Circuitry) -> None:
+    if not net.shape.links_awake:
+        return
+    events = {"link": "slot == POSTERIOR and last_step == 1 and link_rate > 0"}
+    net.extend_cells(
+        "state_cells", LINKED_CELL, events=events if _needs_all_cells(net.shape.link_rule) else {}
+    )
+    net.options_for["state_cells"] |= {
+        "excite": EXCITE + CORRECTED,
+        "rates": "theta_rate + psi_rate + memory_rate + link_rate",
+    }
+    net.extend_cells("state_pool", "all_linked : 1\nall_bound : 1")
+    net.extend_cells("terminals", TERMINAL, "slot", events={"send": "slot == PHASE and held > 0"})
+
+
+def _wake(net: Circuitry, weight: str = "count", untried: str = "untried", words: Any = None) -> None:
+    """Another part may say what a link transmits, what is added to their total, and what a rule's words mean."""
+    cells, pool, ends, rule = net["state_cells"], net["state_pool"], net["terminals"], net.shape.link_rule
+    link(cells, pool, "belief_mass", "all_linked", "all_bound")
+    link(ends, pool, "belief_mass")
+    read_own_cell(net, "sent")
+    cells.run_on_event("belief_spike", "sent = efficacy")
+    cells.run_regularly("sent = 0; linked = 0", clock=net.theta, name="state_cells_unlink")
+    cells.run_regularly(BOUND, clock=net.gamma, order=-2, name="state_cells_bound")
+    ends.run_regularly("open = 0", clock=net.theta, name="terminals_close")
+    ends.run_regularly(HOLD.format(untried=untried), order=1, name="terminals_hold")
+    pooling = net.synapses(cells, pool, "link_pooling", POOLING)
+    connect_all(pooling)
+    sum_on_clock(pooling, net.gamma, "start", -1)
+    fitted = _fitted(net)
+    sent = statements(
+        f"linked_post += held_pre*{weight}", _learning(fitted, "on_pre", "1", efficacy="share_pre")
+    )
+    fired = _learning(fitted, "on_post", "int(slot_post == POSTERIOR)", efficacy=EFFICACY.format("post"))
+    update = _learning(fitted, "update", "1" if rule["every_cycle"] else "int(share_pre > 0)")
+    ending = "link" if _needs_all_cells(rule) else "learn"
+    net.extend_synapses(
+        "links", "", {"pre": ("send", sent)}, {"post": ("spike", fired), "learn": (ending, update)}
+    )
+
+
+def wire(net: Circuitry) -> None:
+    """The first `linked` state cells have links."""
+    ends, fitted = terminals(net, net.shape.linked), _fitted(net)
+    if net.shape.links_awake:
+        _wake(net, **net.options_for["links"])
+    links = net.synapses(
+        ends, net["state_cells"], "links", statements("count : 1", link_damage.VARIABLES, fitted.equations)
+    )
+    connect_all(links, targets=net.shape.linked)
+    fitted.listen(links, net)
+    if hasattr(links, "learn"):
+        in_order(0, links.learn, when="end")

@@ -1,0 +1,24 @@
+"""The parameters of replay, and the constants that both engines share."""
+
+from typing import Literal
+
+from pocml_snn._support.schema import schema, setting
+from pocml_snn.model.parameters import SharedParameters
+from rate_reference.replay import SIGNALS as RULE_SIGNALS
+from rate_reference.replay import Constants, Stretch
+
+__all__ = ["CONSTANTS", "RULE_SIGNALS", "ReplayParameters", "Stretch"]
+
+CONSTANTS = Constants()
+
+
+@schema
+class ReplayParameters(SharedParameters):
+    replays: int = setting(50, "rows replayed in a sleep for each of the first 8,000 walked", ge=0, le=10_000)
+    stored_rows: int = setting(20_000, "the latest rows that are kept for replay", ge=256, le=10**7)
+    recruiting: float = setting(0.15, "the share of replays in which a surprise gets fresh cells", ge=0, le=1)
+    resting: float = setting(
+        0.02, "the chance that a cell sits out a replay, so that copies merge", ge=0, le=0.25
+    )
+    replay_range: float = setting(10.0, "e-folds of probability that latencies span in replay", ge=1, le=30)
+    replay_steps: Literal[32, 64, 128, 256, 512] = setting(32, "the time steps in a slot of replay")

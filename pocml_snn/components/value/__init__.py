@@ -1,0 +1,30 @@
+"""Value: moves learn their rewards, a wave of value runs backward through the links, and the choice cells race."""
+
+from pocml_snn.components.value.parameters import (
+    LEAST_EVIDENCE,
+    RULES,
+    SURE,
+    TIE_BREAK,
+    ActorParameters,
+    Counts,
+    Graph,
+    Outlook,
+)
+from pocml_snn.components.value.part import CODE_RANGE, GivenValue, LearnedValue, Stage
+from pocml_snn.components.value.waves import Waves
+
+__all__ = [
+    "CODE_RANGE",
+    "LEAST_EVIDENCE",
+    "RULES",
+    "SURE",
+    "TIE_BREAK",
+    "ActorParameters",
+    "Counts",
+    "GivenValue",
+    "Graph",
+    "LearnedValue",
+    "Outlook",
+    "Stage",
+    "Waves",
+]
