@@ -67,6 +67,7 @@ class Acting:
     belief: Array
     discount: float
     curiosity: float
+    repeat_cost: float
     code: LatencyCode
     linking: bool
     paying: bool
@@ -242,7 +243,7 @@ class Acting:
             bonus *= totals > 0
         bonus *= (self._cell > 0) & (use[self._cell] > 0)
         hope = unit / (1 - self.discount) if self.linking else worst
-        outlook = Outlook(self.discount, worst, hope, unit, c.patience, self.linking)
+        outlook = Outlook(self.discount, worst, hope, unit, c.patience, self.linking, self.repeat_cost)
         barred = np.minimum(self.planner.barred + self.failed.ravel(), 1)
         worths = self.planner.iterate(graph, bonus, barred, outlook)
         return self.planner.choose(graph, self.belief, worths, outlook, offered, noise)

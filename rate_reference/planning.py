@@ -47,6 +47,7 @@ class Outlook(NamedTuple):
         0.0  # the repeats that do not tire a move from a sure place, over the square of its variety
     )
     restart: bool = False  # whether an episode's end is worth as much as cell 0, where the next begins
+    repeat_cost: float = 1.0  # in steps
 
 
 @dataclass
@@ -100,5 +101,5 @@ class Planner:
         gains = np.nan_to_num(worths - here + step) * (1 - self.barred) + step * (noise[graph.action] - tired)
         votes = np.bincount(graph.action, held * gains, len(offered)) + 1e-12 * outlook.unit * noise
         action = int(np.where(offered, votes, -np.inf).argmax())
-        self.adaptation += held * (graph.action == action)
+        self.adaptation += outlook.repeat_cost * held * (graph.action == action)
         return action

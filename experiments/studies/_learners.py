@@ -31,7 +31,7 @@ def require(module: str) -> Any:
 
 def learner_of(name: str, actions: int, seed: int, settings: Row) -> Any:
     if name in ENGINES:
-        return Actor(actions, name, seed=seed)
+        return Actor(actions, name, settings, seed=seed)
     return RIVALS[name](actions, seed, **settings, **({"backups": BACKUPS} if name == "Dyna" else {}))
 
 

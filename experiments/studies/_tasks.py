@@ -55,7 +55,7 @@ def _learned(test: pocml.Walk, skip: int, **options: Any) -> Row:
     }
 
 
-def measure(task: str, model: str, protocol: str, steps: int, seed: int) -> list[Row]:
+def measure(task: str, model: str, protocol: str, steps: int, seed: int, **parameters: Any) -> list[Row]:
     """An engine is run as `pocml run` runs it, with the defaults."""
     built = pocml.builtin_task(task, seed=seed)
     (train, test), skip = walks(built, steps, seed), SETTLING if built.episode_steps else 0
@@ -63,7 +63,9 @@ def measure(task: str, model: str, protocol: str, steps: int, seed: int) -> list
         fitted = ClonedHMM.fit(train.without_states(), seed)
         row = {"accuracy": fitted.accuracy(test, skip), "cells": len(fitted.emits)}
     else:
-        row = _learned(test, skip, task=task, engine=model, protocol=protocol, steps=steps, seed=seed)
+        row = _learned(
+            test, skip, task=task, engine=model, protocol=protocol, steps=steps, seed=seed, **parameters
+        )
     return [
         row
         | {

@@ -55,7 +55,7 @@ def trials(preset: str) -> list[Row]:
     ]
 
 
-def _frozen_test(environment: str, name: str, seed: int, settings: Row) -> float:
+def frozen_test(environment: str, name: str, seed: int, settings: Row) -> float:
     gymnasium, setting = require("gymnasium"), SETTINGS[environment]
     for module in ("pocml_snn.environments", *setting.id.split(":")[:-1]):
         require(module)
@@ -84,9 +84,9 @@ _TUNED: dict[str, Row] = {}
 def measure(environment: str, learner: str, seed: int) -> list[Row]:
     if learner == RIVAL and environment not in _TUNED:
         sign = -1 if environment == WALLED else 1
-        _TUNED[environment] = tuned(lambda seed, tried: sign * _frozen_test(environment, RIVAL, seed, tried))
+        _TUNED[environment] = tuned(lambda seed, tried: sign * frozen_test(environment, RIVAL, seed, tried))
     return [
-        {"score": _frozen_test(environment, learner, seed, _TUNED[environment] if learner == RIVAL else {})}
+        {"score": frozen_test(environment, learner, seed, _TUNED[environment] if learner == RIVAL else {})}
     ]
 
 

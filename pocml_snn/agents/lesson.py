@@ -14,8 +14,8 @@ from pocml_snn._support.schema import as_number
 from pocml_snn.agents.checkpoint import Checkpoint, Identity, digest_of
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
 from pocml_snn.agents.senses import Encoded, encoded_while_learning
-from pocml_snn.learners import learner_of
 from pocml_snn.components.links import store
+from pocml_snn.learners import learner_of
 from pocml_snn.model import counts
 from pocml_snn.model.engine import Engine
 from pocml_snn.model.feed import Feed

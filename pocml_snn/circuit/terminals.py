@@ -15,12 +15,12 @@ held : 1                      # its cell's share of the belief, so scaled
 """
 
 
-def terminals(net: Circuitry, count: int) -> Any:
-    """Return those of the first `count` state cells, action by action. With no membrane, they act once in a slot."""
-    actions = net["action_cells"]
-    group = net.cells(len(actions) * count, TERMINAL, "terminals", clock=net.gamma)
+def terminals(net: Circuitry) -> Any:
+    """Return those of the first `linked` state cells, action by action. With no membrane, they act once in a slot."""
+    actions, count = net["action_cells"], net.shape.linked
+    group = net.cells(net.shape.linked_actions * count, TERMINAL, "terminals", clock=net.gamma)
     opening = net.synapses(actions, group, "opening", on_pre="open_post = 1")
-    opening.connect(j=f"k for k in range(i*{count}, (i + 1)*{count})")
+    opening.connect(j=f"k for k in range(i*{count}, (i + 1)*{count}) if i < {net.shape.linked_actions}")
     net.acts_in({AWAKE, ASLEEP}, opening)
     return group
 

@@ -43,5 +43,6 @@ class Probation:
         if once >= LEAST_SINGLES and once**2 / (2 * twice + 2) > MOST_UNSEEN:
             raise ContinuousObservations(
                 f"what the actor observes looks continuous: of {len(self._times):,} different observations with "
-                f"fractions, {once:,} came only once. An actor needs ones that recur, so round or bin them"
+                f"fractions, {once:,} came only once. Only an actor that begins with them gets an encoder, so "
+                "begin a new one, or round them"
             )

@@ -19,7 +19,7 @@ from pocml_snn.plasticity.rule import compiled_form, stored_variables
 
 def link_values(start: Map, links: Array, shape: Shape, intact: Array | None = None) -> dict[str, Any]:
     """The values of these links, their rule's variables and their terminals, as damage leaves them."""
-    chosen, size = start.parameters, (shape["actions"], shape["linked"], shape["linked"])
+    chosen, size = start.parameters, (shape["linked_actions"], shape["linked"], shape["linked"])
     intact = store.intact_links(start, links.shape) if intact is None else intact
     own = stored_variables(chosen.link_rule, "links", links.shape, start.extras)
     if chosen.weight_bits:
@@ -66,7 +66,9 @@ class Links(Part):
     def shape(self) -> Shape:
         rule = compiled_form(self.map.parameters.link_rule)
         linked = store.linked_cells(self.map) if self._table is None else self._table.shape[1]
-        return {"linked": linked, "link_rule": rule, "links_awake": self.awake}
+        # Spare terminals would let like worlds share a build, but cost most in replay and in planning.
+        actions = -(-len(self.map.psi) // 4) * 4 if self.awake and self._table is None else len(self.map.psi)
+        return {"linked": linked, "linked_actions": actions, "link_rule": rule, "links_awake": self.awake}
 
     def values(self, shape: Shape) -> dict[str, Any]:
         if not self.awake:

@@ -105,8 +105,7 @@ def _wake(net: Circuitry, weight: str = "count", untried: str = "untried", words
 
 
 def wire(net: Circuitry) -> None:
-    """The first `linked` state cells have links."""
-    ends, fitted = terminals(net, net.shape.linked), _fitted(net)
+    ends, fitted = terminals(net), _fitted(net)
     if net.shape.links_awake:
         _wake(net, **net.options_for["links"])
     links = net.synapses(

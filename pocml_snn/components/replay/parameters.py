@@ -20,5 +20,8 @@ class ReplayParameters(SharedParameters):
     resting: float = setting(
         0.02, "the chance that a cell sits out a replay, so that copies merge", ge=0, le=0.25
     )
+    blocked_moves: bool = setting(
+        True, "whether binding tries a walk again, with its blocked moves as an action"
+    )
     replay_range: float = setting(10.0, "e-folds of probability that latencies span in replay", ge=1, le=30)
     replay_steps: Literal[32, 64, 128, 256, 512] = setting(32, "the time steps in a slot of replay")

@@ -5,10 +5,10 @@ from pocml_snn.components.value.parameters import (
     RULES,
     SURE,
     TIE_BREAK,
-    ActorParameters,
     Counts,
     Graph,
     Outlook,
+    ValueParameters,
 )
 from pocml_snn.components.value.part import CODE_RANGE, GivenValue, LearnedValue, Stage
 from pocml_snn.components.value.waves import Waves
@@ -19,12 +19,12 @@ __all__ = [
     "RULES",
     "SURE",
     "TIE_BREAK",
-    "ActorParameters",
     "Counts",
     "GivenValue",
     "Graph",
     "LearnedValue",
     "Outlook",
     "Stage",
+    "ValueParameters",
     "Waves",
 ]

@@ -65,6 +65,7 @@ barred : 1                    # 1 if its move was last seen not to be on offer
 usual : 1                     # the same as an episode begins
 failed : 1                    # 1 if its move has gone wrong in this episode
 adaptation : 1                # the times that it was chosen lately
+repeat_cost : 1 (shared, constant)
 live : 1
 given : 1                     # the worth that needs no other cell
 gain : 1
@@ -120,7 +121,7 @@ tired = clip(adaptation - patience*variety**2*int(posterior > SURE), 0, inf)
 standing = posterior*(1 - ends)
 vote = standing*(live*(1 - barred)*(worth - height + one_step) + one_step*(noise - tired))
 """
-ADAPT = "adaptation_pre += standing_pre"
+ADAPT = "adaptation_pre += standing_pre*repeat_cost_pre"
 
 CHOICE_CELL = """
 dv/dt = racing*v_peak/gamma : volt

@@ -8,7 +8,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, padded_to, power_of_two
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.circuit.values import rule_values
-from pocml_snn.components.value.parameters import CONSTANTS, ActorParameters, Counts, Graph, Outlook
+from pocml_snn.components.value.parameters import CONSTANTS, Counts, Graph, Outlook, ValueParameters
 from pocml_snn.model.engine import Input
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity.rule import compiled_form, stored_variables
@@ -43,7 +43,7 @@ class LearnedValue(Part):
     cues: ClassVar = {timing.PLANNING: CUES}
 
     def __init__(
-        self, start: Map, counts: Counts, belief: Array, parameters: ActorParameters, stage: Stage
+        self, start: Map, counts: Counts, belief: Array, parameters: ValueParameters, stage: Stage
     ) -> None:
         super().__init__(start)
         self.counts, self.belief, self.parameters, self.stage = counts, belief, parameters, stage
@@ -70,6 +70,7 @@ class LearnedValue(Part):
             "value_pool.curiosity": chosen.curiosity,
             "value_pool.learning": self.stage == "learning",
             "value_pool.paying": self.stage != "frozen",
+            "state_action_cells.repeat_cost": chosen.adaptation,
             "rewards.value": counts.rewards,
             "state_action_cells.squares": (counts.links**2).sum(axis=2),
             "state_action_cells.barred": counts.barred,
@@ -138,6 +139,7 @@ class GivenValue(Part):
                 "links.j": padded_to(graph.target, links),
                 "links.count": padded_to(graph.weight, links),
                 "state_action_cells.total": padded_to(graph.totals, moves),
+                "state_action_cells.repeat_cost": outlook.repeat_cost,
                 "state_cells.used": np.arange(cells) < len(graph.ends),
             }
         )

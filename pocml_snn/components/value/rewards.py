@@ -39,6 +39,8 @@ paying : 1 (linked)
 # A free cell fires only when it is taught.
 IN_USE = "\nexcitation *= int(slot == BELIEF or visits > 0 or (slot == POSTERIOR and i == teacher))"
 CONFIRM = "confirmed = posterior/(linked + tiny); ended += paying*ending*posterior"
+# From the pool, since a floor under the links is too faint for the prior's spikes.
+SURPRISE = "surprise = int(slot == POSTERIOR)*(1 - pooled_sum*int(teacher < 0))"
 SURVEY_STATE = "used = int(visits > 0); ends = int(ended > visits/2); restarting = ends*learning"
 
 TERMINAL = """
@@ -110,6 +112,7 @@ def extend(net: Circuitry) -> None:
     }
     net.extend_cells("state_cells", STATE_CELL, "ending")
     net.extend_cells("value_pool", POOL, "reward")
+    net.extend_cells("state_pool", "", "teacher")
     earning = wave.CYCLE_END + " and share > 0" * (not net.shape.reward_rule["every_cycle"])
     net.extend_cells("state_action_cells", STATE_ACTION_CELL, "reward", events={"earn": earning})
     events = {"weigh": f"{wave.CYCLE_END} and share > 0", "forget": f"{wave.CYCLE_END} and keep < 1"}
@@ -146,6 +149,7 @@ def wire(net: Circuitry) -> None:
 
     states.run_regularly("confirmed = 0", clock=net.theta, name="state_cells_unconfirm")
     cells.run_regularly("made = 0; novel = 0", clock=net.theta, name="state_action_cells_rest")
+    net["state_pool"].run_regularly(SURPRISE, clock=net.gamma, order=3, name="state_pool_chance")
     pool.run_regularly(OUTLOOK, clock=net.theta, name="value_pool_outlook")
     connect_all(
         census := net.synapses(

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from pocml_snn._support.arrays import Array
-from pocml_snn.components.value import ActorParameters
 from pocml_snn.learners.acting.engine import LEAST_ROOM
+from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.damage import survivors
 
 

@@ -8,14 +8,16 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array, power_of_two
 from pocml_snn.components.replay import Replayer
-from pocml_snn.components.value import CODE_RANGE, ActorParameters, Counts, LearnedValue, Stage
+from pocml_snn.components.value import CODE_RANGE, Counts, LearnedValue, Stage
 from pocml_snn.learners import Parameters
+from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.damage import OF_CIRCUIT
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.inputs import INPUTS as WAKING
 from pocml_snn.model.map import Map, numbered
 
 LEAST_ROOM = 32  # cells
+WAKING_STEPS = 128  # in a slot
 INPUTS = WAKING | LearnedValue.inputs
 # The floor under the links does the work of the leak and the pseudo-count. The leak only ends a silence.
 FILTERING = {
@@ -23,7 +25,7 @@ FILTERING = {
     "pseudo_count": 1e-60,
     "floor": 0,
     "depression": 0,
-    "steps_per_slot": 128,
+    "steps_per_slot": WAKING_STEPS,
     "code_range": CODE_RANGE,
 }
 
@@ -105,8 +107,18 @@ class Acting(Protocol):
 
     def replayer(self, start: Map, links: Array, memory: Array) -> Replayer: ...
 
-    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
-        """Its read-out "chance" is what was given to each step's observation."""
+    def run(
+        self,
+        rows: Rows,
+        spikes: Collection[str] = (),
+        voltages: Collection[str] = (),
+        *,
+        predicting: bool = False,
+    ) -> Activity:
+        """Its read-out "chance" is what was given to each step's observation.
+
+        The rate engine has predictions only if it is `predicting`, which is for one step at a time.
+        """
 
     def counts(self) -> Counts: ...
 

@@ -1,7 +1,7 @@
 """What an actor has learned, and its file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,14 @@ from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
-from pocml_snn.components.value import RULES, ActorParameters, Counts
+from pocml_snn.components.value import RULES, Counts
+from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.plasticity.rule import Rule, compiled_form
 from pocml_snn.worlds.walk import checked_indices, checked_labels
 
-KIND, FORMAT = "map of an actor", 1
-COUNTS = tuple(field.name for field in fields(Counts) if field.name != "variables")
+KIND, FORMAT = "map of an actor", 2
+COUNTS = tuple(each.name for each in fields(Counts) if each.name != "variables")
 LARGEST_REWARD = 1e12
 
 
@@ -109,7 +110,8 @@ class ActorMap:
 
     `counts.links[a, i, j]` counts the moves from cell i to cell j, `counts.rewards[a, i]` is a move's mean reward, and
     `counts.memory[i, s]` counts the `symbols` seen at a cell. Cell 0 stands between episodes. `steps` are kept for
-    replay. `rows` counts all that were ever learned, and `slept` was that count at the last sleep.
+    replay. `rows` counts all that were ever learned, and `slept` was that count at the last sleep. `encoder` has
+    the arrays of the encoder, if the observations go through one.
     """
 
     counts: Counts
@@ -120,6 +122,7 @@ class ActorMap:
     seed: int = 0
     rows: int = 0
     slept: int = 0
+    encoder: Mapping[str, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "action_labels", checked_labels("the actions", self.action_labels))
@@ -168,12 +171,16 @@ class ActorMap:
         kept = {
             name: array for name, array in self.counts.variables.items() if name.partition(".")[0] in same
         }
-        return replace(self, parameters=changed, counts=replace(self.counts, variables=kept))
+        own = compiled_form(changed.encoder_rule) == compiled_form(self.parameters.encoder_rule)
+        encoder = {name: array for name, array in self.encoder.items() if own or "." not in name}
+        return replace(self, parameters=changed, encoder=encoder, counts=replace(self.counts, variables=kept))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the map as an .npz file."""
         header = {name: getattr(self, name) for name in ("symbols", "action_labels", "seed", "rows", "slept")}
-        arrays = {name: getattr(self.counts, name) for name in COUNTS} | self.counts.variables
+        arrays = (
+            {name: getattr(self.counts, name) for name in COUNTS} | self.counts.variables | dict(self.encoder)
+        )
         arrays |= {f"steps.{name}": values for name, values in self.steps._asdict().items()}
         write_archive(
             path,
@@ -190,7 +197,11 @@ class ActorMap:
         header, arrays = read_archive(path, KIND, FORMAT)
         try:
             # As text, a rule could name a Python file, and opening a map must never run one.
-            if not all(isinstance(header["parameters"][name], dict) for name in RULES.values()):
+            if not all(
+                isinstance(header["parameters"][name], dict)
+                for name in header["parameters"]
+                if name.endswith("_rule")
+            ):
                 raise InputError("its rules are not stored in full")
             variables = {name: arrays[name] for name in arrays if name.rpartition(".")[0] in RULES}
             return cls(
@@ -199,7 +210,8 @@ class ActorMap:
                 header["action_labels"],
                 Steps(*(arrays[f"steps.{name}"] for name in Steps._fields)),
                 ActorParameters(**header["parameters"]),
-                *(header[name] for name in ("seed", "rows", "slept")),
+                **{name: header[name] for name in ("seed", "rows", "slept")},
+                encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
             )
         except KeyError as error:
             raise InputError(f"{path} is a damaged map: it lacks {error}") from None

@@ -1,5 +1,6 @@
 """Runs an actor's engine along its steps: makes room for new cells, and sleeps when it is due."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -15,7 +16,7 @@ from pocml_snn.learners.acting.engine import INPUTS, Acting
 from pocml_snn.learners.acting.map import ActorMap, Steps, Symbol, no_counts, resized
 from pocml_snn.learners.acting.rate import ActingRate
 from pocml_snn.learners.acting.spiking import ActingSpiking
-from pocml_snn.model.engine import Rows
+from pocml_snn.model.engine import Activity, Rows
 
 
 class _Judged(NamedTuple):
@@ -36,7 +37,13 @@ class Mind:
         self.symbols = {symbol: number for number, symbol in enumerate(learned.symbols)}
         self._stored, self._waiting = list(zip(*learned.steps, strict=True)), list[tuple[Any, ...]]()
         self.rows, self.slept, self._played = learned.rows, learned.slept, 0
+        self._watcher: Callable[[Mind, Rows], Activity] | None = None
         self._adopt(learned.counts, np.zeros(learned.cells))
+
+    def watch(self, watcher: Callable[["Mind", Rows], Activity] | None) -> None:
+        """Hand each step from now on to the watcher, to be played at once."""
+        self._flush()
+        self._watcher = watcher
 
     def _adopt(self, counts: Counts, belief: Array, spare: int = 0) -> None:
         self.engine.load(counts, belief, self.stage, spare)
@@ -53,7 +60,7 @@ class Mind:
         }
         return Rows(INPUTS, first, len(starting), starting=starting, memory_rate=learning, **given)
 
-    def _counts(self) -> Counts:
+    def counts(self) -> Counts:
         self._flush()
         counts = resized(self.engine.counts(), self.cells, len(self.symbols))
         if not all(np.isfinite(getattr(counts, name)).all() for name in RULES):
@@ -65,7 +72,9 @@ class Mind:
             *columns, teacher, ending, symbols, pulses = map(np.array, zip(*self._waiting, strict=True))
             given = {"teacher": teacher, "ending": ending, "symbols": symbols, "third_factor": pulses}
             rows, self._waiting = self._rows(self._played, Steps(*columns), self.stage, **given), []
-            self._belief = self.engine.run(rows).posteriors[-1]
+            self._belief = (self._watcher(self, rows) if self._watcher else self.engine.run(rows)).posteriors[
+                -1
+            ]
             self._played += len(rows)
 
     @property
@@ -79,7 +88,7 @@ class Mind:
         steps = steps.part(slice(-self._map.parameters.stored_rows, None))
         return replace(
             self._map,
-            counts=self._counts(),
+            counts=self.counts(),
             symbols=tuple(self.symbols),
             steps=steps,
             rows=self.rows,
@@ -94,7 +103,7 @@ class Mind:
             number = NONE
         elif number not in self._with_cells:
             if max(self.cells, len(self.symbols)) == self.engine.room:
-                self._adopt(self._counts(), self.belief, spare=1)
+                self._adopt(self.counts(), self.belief, spare=1)
             number, teacher = self.symbols.setdefault(symbol, len(self.symbols)), self.cells
             self.cells += 1
             self._with_cells.add(number)
@@ -102,6 +111,8 @@ class Mind:
         self._waiting.append(
             (action, number, reward, offered, teacher, symbol.ends, len(self.symbols), pulse)
         )
+        if self._watcher:
+            self._flush()
         if learning:
             self._stored.append((action, number, reward, offered))
             self.rows += 1
@@ -140,7 +151,7 @@ class Mind:
         judged = partial(self._rewalk, steps=learned.steps)
         known, split = judged(learned.counts), judged(night.split(learned.counts))
         tried = [known, split, judged(night.merged(split.counts))]
-        tried += map(judged, night.in_lanes(min(tried, key=attrgetter("cost")).counts))
+        tried += map(judged, night.in_contexts(min(tried, key=attrgetter("cost")).counts))
         if (best := min(tried, key=attrgetter("cost"))) is known:
             wake()
         else:

@@ -7,10 +7,11 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn.components.replay import Replayer, replayer_on
-from pocml_snn.components.value import CODE_RANGE, ActorParameters, Counts, Graph, Outlook, Stage
+from pocml_snn.components.value import CODE_RANGE, Counts, Graph, Outlook, Stage
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import FILTERING, room_for
+from pocml_snn.learners.acting.engine import WAKING_STEPS, room_for
 from pocml_snn.learners.acting.map import pathways_of, resized
+from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.damage import require_meaning_in_rates
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map
@@ -35,8 +36,15 @@ class ActingRate:
             name: plasticity(rule, name, shape, start, lowest=None if name == "rewards" else 0)
             for name, (rule, shape) in pathways_of(counts, chosen).items()
         }
-        code = LatencyCode(CODE_RANGE, int(FILTERING["steps_per_slot"]))
-        steering = chosen.discount, chosen.curiosity, code, stage == "learning", stage != "frozen"
+        code = LatencyCode(CODE_RANGE, WAKING_STEPS)
+        steering = (
+            chosen.discount,
+            chosen.curiosity,
+            chosen.adaptation,
+            code,
+            stage == "learning",
+            stage != "frozen",
+        )
         self.acting = Acting(
             counts, belief, *steering, rules, *spared(len(counts.links), room, chosen, self.seed)
         )
@@ -48,10 +56,21 @@ class ActingRate:
     def replayer(self, start: Map, links: Array, memory: Array) -> Replayer:
         return replayer_on(self, start, links, memory)
 
-    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+    def run(
+        self,
+        rows: Rows,
+        spikes: Collection[str] = (),
+        voltages: Collection[str] = (),
+        *,
+        predicting: bool = False,
+    ) -> Activity:
+        memory = self.acting.counts.memory
+        views = (
+            memory / (memory.sum(axis=1, keepdims=True) + 1e-30) if predicting else np.zeros((self.room, 0))
+        )
         steps = map(Step, *(getattr(rows, name) for name in Step._fields))
         priors, posteriors, chances = map(np.array, zip(*map(self.acting.observe, steps), strict=True))
-        return Activity(priors, posteriors=posteriors, readouts={"chance": chances})
+        return Activity(priors, priors @ views, posteriors, readouts={"chance": chances})
 
     def choose(self, offered: Array, noise: Array) -> int:
         return self.acting.choose(offered, noise)

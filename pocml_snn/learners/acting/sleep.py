@@ -10,9 +10,10 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array, power_of_two, stream
 from pocml_snn.components.links import store
 from pocml_snn.components.replay import LEAST_PASSES, Replayer, Schedule, with_innate_links
-from pocml_snn.components.value import ActorParameters, Counts
+from pocml_snn.components.value import Counts
 from pocml_snn.learners.acting.engine import bare_map
 from pocml_snn.learners.acting.map import ActorMap, Steps, no_counts
+from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.map import Map
 
@@ -89,8 +90,8 @@ def _tidied(links: Array, memory: Array, before: Counts) -> Counts:
     return replace(no_counts(len(links), *memory.shape), links=links, memory=memory, tallies=tallies)
 
 
-def _in_lanes(counts: Counts, fork: tuple[int, ...]) -> tuple[Array, Array]:
-    """Give each cell a twin. The fork's commonest outcome leads into one lane, and the others into the second."""
+def _in_contexts(counts: Counts, fork: tuple[int, ...]) -> tuple[Array, Array]:
+    """Give each cell a twin. The fork's commonest outcome leads into one copy, and the others into the second."""
     (action, cell), cells = fork, len(counts.memory)
     links, outcomes = np.kron(np.eye(2), counts.links) / 2, counts.links[fork] / 2
     commonest = np.arange(cells) == outcomes.argmax()
@@ -142,13 +143,15 @@ class Sleep:
     def merged(self, counts: Counts) -> Counts:
         return self._from(counts)
 
-    def in_lanes(self, counts: Counts) -> Iterator[Counts]:
+    def in_contexts(self, counts: Counts) -> Iterator[Counts]:
         """If rewards are mispredicted, ask for each of the busiest forks whether its outcome is worth remembering."""
+        if not self.learned.parameters.context_cells:
+            return
         if _reward_errors(counts) < LEAST_PUZZLE or 2 * len(counts.memory) > self._cells:
             return
         onward = counts.links * (counts.ended <= counts.memory.sum(axis=1) / 2)
         traffic = onward.sum(axis=2) - onward.max(axis=2)
         for fork in np.argsort(-traffic, axis=None, kind="stable")[:FORKS]:
             if traffic.flat[fork] >= LEAST_PUZZLE:
-                start = _in_lanes(counts, divmod(int(fork), len(counts.memory)))
+                start = _in_contexts(counts, divmod(int(fork), len(counts.memory)))
                 yield self._replayed(*start, LEAST_PASSES, innate=False, resting=0, recruiting=0)

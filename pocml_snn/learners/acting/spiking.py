@@ -12,19 +12,11 @@ from pocml_snn.circuit.part import Part
 from pocml_snn.components.links import Links
 from pocml_snn.components.memory import Memory
 from pocml_snn.components.replay import Replayer, Replaying, replayer_on
-from pocml_snn.components.value import (
-    ActorParameters,
-    Counts,
-    GivenValue,
-    Graph,
-    LearnedValue,
-    Outlook,
-    Stage,
-    Waves,
-)
+from pocml_snn.components.value import Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
 from pocml_snn.learners.acting.damage import spared
 from pocml_snn.learners.acting.engine import INPUTS, as_map, bare_map, joined, room_for
 from pocml_snn.learners.acting.map import COUNTS, resized
+from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.acting.sleep import has_room
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map
@@ -78,7 +70,14 @@ class ActingSpiking:
     def replayer(self, start: Map, links: Array, memory: Array) -> Replayer:
         return replayer_on(self.network, start, links, memory)
 
-    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+    def run(
+        self,
+        rows: Rows,
+        spikes: Collection[str] = (),
+        voltages: Collection[str] = (),
+        *,
+        predicting: bool = False,
+    ) -> Activity:
         blocks = []
         for first in range(0, len(rows), timing.TAPE_ROWS):
             given = {name: getattr(rows, name)[first : first + timing.TAPE_ROWS] for name in INPUTS}

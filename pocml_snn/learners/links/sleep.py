@@ -136,7 +136,8 @@ class Sleeper(Engine):
             [schedule.planned(number) for number in range(self.done, stop)], spikes, voltages
         )
         self.done = stop
-        if stop == schedule.survey < schedule.practice and self.bumps.any() and self._taught(schedule):
+        surveyed = stop == schedule.survey < schedule.practice and self.map.parameters.blocked_moves
+        if surveyed and self.bumps.any() and self._taught(schedule):
             self.done = schedule.practice
         if self.done == schedule.practice:
             self.carry = self._links_validate(schedule)

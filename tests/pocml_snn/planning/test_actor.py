@@ -64,7 +64,7 @@ def test_step_by_step_gives_the_map_of_the_whole_walk(engine):
         whole.learn(walk)
         lead(stepwise, walk)
         assert_same(whole.map, stepwise.map)
-        assert whole.map.counts.memory[1:].sum() == len(walk)
+        assert whole.map.counts.memory[1:].sum() == pytest.approx(len(walk), abs=1e-9)
 
 
 def test_that_holds_through_a_sleep_and_a_saved_map(tmp_path):
@@ -331,7 +331,6 @@ def test_equal_observations_share_a_label_and_others_do_not():
         (lambda actor: play(actor, gymnasium.make("Blackjack-v1"), steps=5), "has 2 actions"),
         (lambda _: Actor(0), "number of actions"),
         (lambda _: Actor(4, "rate", {"discont": 0.9}), "discount"),
-        (lambda _: Actor(4, "rate", {"link_rule": "stdp"}), "cannot serve an actor"),
     ],
 )
 def test_misuse_is_refused_with_its_cause(misuse, message):

@@ -1,5 +1,7 @@
 """What environments in the wild do: masks, limits, noise, and the types of NumPy."""
 
+from contextlib import nullcontext
+
 import gymnasium
 import numpy as np
 import pytest
@@ -47,11 +49,11 @@ def frozen():
     ],
 )
 @pytest.mark.parametrize("learning", [True, False])
-def test_noise_is_refused_early_though_some_values_repeat(view, learning):
-    actor = Actor(4, "rate", AWAKE) if learning else frozen()
-    with pytest.raises(pocml.InputError, match="looks continuous"):
-        play(actor, Clock(view), steps=1500, seed=0)
-    assert actor.map.cells < 150
+def test_noise_goes_through_the_encoder_though_some_values_repeat(view, learning):
+    actor = Actor(4, "rate", AWAKE | {"discount": 0.5}) if learning else frozen()
+    with nullcontext() if learning else pytest.raises(pocml.InputError, match="looks continuous"):
+        play(actor, Clock(view), steps=1000, seed=0)
+    assert actor.map.cells < 100 and bool(actor.map.encoder) == learning
 
 
 @pytest.mark.parametrize(
