@@ -78,7 +78,7 @@ class Watched:
         self._recorder: Any = record and Recorder(record, _recordable(start, mind, engine))
         self._steps, self._activities = list[tuple[Any, ...]](), list[Activity]()
         if self._recorder:
-            self._recorder.sample(0, mind.engine)
+            self._recorder.sample(0, mind.engine)  # type: ignore[arg-type]
 
     def _note(self, action: int, symbol: Symbol, reward: float, offered: Array) -> None:
         self._steps.append((action, name_of(symbol), reward, symbol.ends, offered))
@@ -92,7 +92,7 @@ class Watched:
         self._activities.append(Activity(activity.priors, activity.predictions, activity.posteriors))
         if recorder:
             recorder.add(activity)
-            recorder.sample(rows.first + 1, mind.engine)  # type: ignore[arg-type]
+            recorder.sample(rows.first + 1, mind.engine)
         return activity
 
     def _finish(self, learned: ActorMap) -> None:
