@@ -85,9 +85,15 @@ class EnvironmentJob(Job[Practice]):
         try:
             yield
         except InputError as error:
+            useless = isinstance(error, ContinuousObservations)
+            if useless and not self.start.rows and self._practices[-1].actor.frozen:
+                error = InputError(
+                    f"the observations are continuous, which {self._steps:,} steps of learning were too few to show; "
+                    "give more steps, so that the actor gets an encoder"
+                )
+            actors = [] if useless else [each.actor for each in self._practices]
             if self.folder is None:
-                raise
-            actors = [each.actor for each in self._practices if not isinstance(error, ContinuousObservations)]
+                raise error from None
             learned = {map_file(each.engine): each.map for each in actors if each.map.rows > self.start.rows}
             if learned:
                 with atomic_folder(self.folder, allowed=[CHECKPOINTS]) as draft:
@@ -96,17 +102,16 @@ class EnvironmentJob(Job[Practice]):
             for practice in self._practices:  # the same call would only be refused again
                 checkpoint_file(self.folder, practice.actor.engine).unlink(missing_ok=True)
             if not learned:
-                raise
+                raise error from None
             files = " and ".join(str(self.folder / name) for name in learned)
             raise InputError(f"{error}. What was learned is saved as {files}") from None
 
     def run_engine(self, engine: str, checkpoint: Path | None, bar: Bar) -> Practice:
         start, backend = self.start_for(engine), self.options.backend
         with closing(self._unplayed.pop() if self._unplayed else self._make()) as env:
-            self._practices.append(
-                practice := Practice(start, engine, backend, checkpoint, self._identity(engine))
-            )
-            with self._keeping_maps(), practice.actor:
+            practice = Practice(start, engine, backend, checkpoint, self._identity(engine))
+            self._practices.append(practice)
+            with self._keeping_maps(), closing(practice):
                 with bar(engine, "steps", late=True) as progress:
                     practice.learn(env, self._steps, progress)
                 with bar("test", "episodes", late=True) as progress:
@@ -114,7 +119,7 @@ class EnvironmentJob(Job[Practice]):
         return practice
 
     def figures(self, engine: str, found: Practice) -> dict[str, Any]:
-        train, test = found.episodes["train"], found.episodes["test"]
+        train, test, learned = found.episodes["train"], found.episodes["test"], found.actor.map
         if stopped := [episode for episode in test if episode.ended == "stopped"]:
             warnings.warn(
                 f"{len(stopped)} of the {engine} engine's test episodes had not ended after {stopped[0].steps:,} "
@@ -128,9 +133,13 @@ class EnvironmentJob(Job[Practice]):
             "stopped_test_episodes": len(stopped),
             "train_steps": sum(episode.steps for episode in train),
             "train_episodes": len(train),
-            "cells_in_use": found.actor.map.cells,
+            "cells_in_use": learned.cells,
             "seconds": found.seconds,
-        }
+        } | (
+            {"symbols_in_use": len({each.observation for each in learned.symbols[1:]})}
+            if learned.encoder
+            else {}
+        )
 
     def facts(self, outcomes: dict[str, Practice]) -> dict[str, Any]:
         return self._named

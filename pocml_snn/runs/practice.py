@@ -10,7 +10,7 @@ import numpy as np
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn.agents.checkpoint import Checkpoint, Identity
 from pocml_snn.analysis.session import Session
-from pocml_snn.planning import Actor, ActorMap, Played, longest_episode, play
+from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, Played, longest_episode, play
 from pocml_snn.runs.packing import packed, unpacked
 
 Progress = Callable[[int, int], None] | None
@@ -61,7 +61,10 @@ class Practice:
         self._train_seed, self._test_seed = map(
             int, stream(start.seed, "environment").integers(2**31, size=2)
         )
-        self._train_seed += self.actor.map.rows  # a map goes on with new episodes
+        self._start, self._resumed = start, bool(state)
+
+    def close(self) -> None:
+        self.actor.close()
 
     def _snapshot(self) -> dict[str, Array]:
         state = {"map": packed(self.actor.map)} | {
@@ -96,7 +99,20 @@ class Practice:
             if progress:
                 progress(done, steps)
 
-        play(self.actor, overseen, steps=steps - done, seed=self._train_seed, progress=count_step)
+        seed = self._train_seed + self.actor.map.rows  # a map goes on with new episodes
+        try:
+            play(self.actor, overseen, steps=steps - done, seed=seed, progress=count_step)
+        except ContinuousObservations:
+            if self._start.rows or not self._resumed:
+                raise
+            # It was stopped before its encoder was made, which takes the first observations, and a map has none.
+            self.close()
+            self.actor, self._resumed = (
+                Actor(self._start, self.actor.engine, backend=self.actor.backend),
+                False,
+            )
+            episodes.clear()
+            return self.learn(env, steps, progress)
         self.actor.freeze(progress and (lambda searched, rows: progress(steps + searched, steps + rows)))
         self._count_seconds()
         self._save_if_due(finished=True)

@@ -119,8 +119,7 @@ def test_minigrids_dictionaries_are_observations(act):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("--env", "CartPole-v1"), "looks continuous"),
-        (("--env", "CartPole-v1", "--steps", 5), "looks continuous"),
+        (("--env", "CartPole-v1", "--steps", 5), "give more steps"),
         (("--env", "Pendulum-v1"), "needs a Discrete action space"),
         (("--env", "Nothing-v0"), "MODULE:ID"),
         (("--env", "no_such_module:Lake-v0"), "no_such_module"),

@@ -4,6 +4,7 @@ import csv
 import json
 
 import gymnasium
+import numpy as np
 import pytest
 
 import pocml_snn as pocml
@@ -36,7 +37,13 @@ class Stoppable(gymnasium.Env):
         return self.place, reward, self.place == 4, False, {}
 
 
+class Blurred(gymnasium.ObservationWrapper):
+    def observation(self, place):
+        return np.eye(5)[place] + self.np_random.normal(0, 0.05, 5)
+
+
 gymnasium.register("tests/Stoppable-v0", Stoppable)
+gymnasium.register("tests/Blurred-v0", lambda: Blurred(Stoppable()), disable_env_checker=True)
 RUN = {"env": "tests/Stoppable-v0", "steps": 60, "test_episodes": 2, "engine": "rate"}
 
 
@@ -74,6 +81,16 @@ def test_a_stop_in_learning_loses_no_step_and_repeats_none(log, engine, step):
     for name, parts in result.episodes.items():
         assert result.summary[name]["train_steps"] == 60 and result.summary[name]["mean_test_reward"] == 0.625
         assert result.maps[name].rows == 60 + 2 * len(parts["train"])
+
+
+@pytest.mark.parametrize("step", [25, 200])
+def test_vectors_earn_reward_after_a_stop_before_or_after_the_encoder_was_made(step):
+    blurred = {"env": "tests/Blurred-v0", "steps": 300}
+    stopped(step, **blurred)
+    found = pocml.run(out="out", **RUN | blurred).summary["rate"]
+    assert (found["train_steps"], found["mean_test_reward"]) == (300, 0.625) and 5 <= found[
+        "symbols_in_use"
+    ] < 20
 
 
 def test_a_stop_in_the_test_costs_only_the_test(log):
