@@ -61,12 +61,12 @@ class PlaceLearner:
         for rule in rules.values():
             rule.variables = {name: np.pad(values, spare) for name, values in rule.variables.items()}
         self.phasors = np.zeros(self.theta.shape, np.complex64)
-        self._refresh(np.arange(self.used))
+        self.refresh(np.arange(self.used))
         self.ripeness = 1.0 * (np.arange(c.cells) < self.used)
         self.z = np.ones(len(waves), complex)
         self.searching, self.searched, self.doubt = False, False, 0.0
 
-    def _refresh(self, cells: NDArray[np.integer]) -> None:
+    def refresh(self, cells: NDArray[np.integer]) -> None:
         angles = self.theta[cells].astype(np.float32)
         self.phasors[cells] = np.cos(angles) + 1j * np.sin(angles)
 
@@ -162,7 +162,7 @@ class PlaceLearner:
         s.map_pull, s.stiffening = c.map_pull, c.stiffening
         s.shift, s.spike_phase, s.fired = shift, np.angle(z) * self.firing, 1.0 * self.firing
         self.rules["place"].apply("theta", self.theta, cells, s)
-        self._refresh(cells)
+        self.refresh(cells)
 
         cells, s = taking_part(self.rules["sense"])
         self.counts[cells] += s.closeness * known

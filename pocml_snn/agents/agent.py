@@ -1,65 +1,50 @@
 """An agent: a map, and the engine that learns and uses it."""
 
-import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pocml_snn import migrations
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array
-from pocml_snn._support.errors import InputError, unknown_name
+from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
-from pocml_snn.agents.checkpoint import Checkpoint
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.episode import Episode
 from pocml_snn.agents.lesson import lesson_of, recordable, require_moves
-from pocml_snn.agents.recording import Record, Recorder
+from pocml_snn.agents.loop import Loop, Progress, require_bounded, require_engine
+from pocml_snn.agents.recording import Record
 from pocml_snn.agents.senses import encoded, symbol_reader
 from pocml_snn.learners import learner_of
 from pocml_snn.model.counts import NO_PAIRS
-from pocml_snn.model.engine import ENGINES, Activity, Engine, Rows
+from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.feed import Feed
-from pocml_snn.model.map import WEIGHTS, is_bounded
+from pocml_snn.model.map import WEIGHTS
 from pocml_snn.model.outcomes import Prediction, Training, score
 from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.model.protocols import Terms
 from pocml_snn.plasticity.rule import compiled_form, pathway_of_variable
-from pocml_snn.simulator.process import BACKENDS
 from pocml_snn.worlds.walk import Walk, checked_indices
 
 EVENTS_PER_BLOCK = 3e8  # about a second's work: the grain of progress and of checkpoints
 
 
-def require_engine(engine: str, backend: str) -> None:
-    for kind, name, known in (("engine", engine, ENGINES), ("backend", backend, BACKENDS)):
-        if name not in known:
-            raise unknown_name(kind, name, known)
-
-
 def _blocks(
-    engine: Engine, feed: Feed, recorder: Recorder | None, first: int = 0
+    loop: Loop, engine: Engine, feed: Feed, *, learning: bool = False
 ) -> Iterator[tuple[Rows, Activity]]:
     slow = engine.backend in ("numpy", "cython")
     size = int(np.clip(EVENTS_PER_BLOCK / feed.map.theta.size, 16, 256 if slow else timing.TAPE_ROWS))
-    if recorder:
-        recorder.sample(first, engine)
-    while first < feed.length:
-        stop = min(first + size, feed.length)
-        stop, spikes, voltages = recorder.plan(first, stop) if recorder else (stop, (), ())
-        rows = feed.rows(first, stop)
-        activity = engine.run(rows, spikes, voltages)
-        if recorder:
-            recorder.add(activity)
-            recorder.sample(stop, engine)
-        yield rows, activity
-        first = stop
+    check = partial(_require_bounded, feed) if learning else None
+    return loop.blocks(engine, feed.rows, feed.length, size, check=check)
+
+
+def _no_moves(feed: Feed) -> dict[str, Any]:
+    return {"transitions": 0, "moves": feed.map.moves.copy(), "belief": np.zeros(len(feed.map.theta))}
 
 
 def _count_moves(tally: dict[str, Any], rows: Rows, activity: Activity) -> None:
@@ -68,6 +53,7 @@ def _count_moves(tally: dict[str, Any], rows: Rows, activity: Activity) -> None:
     sure = (rows.action != NONE) & (beliefs[:-1].max(axis=1) > 0.75)
     np.add.at(tally["moves"], (beliefs[:-1].argmax(axis=1)[sure], rows.action[sure]), 1)
     tally["belief"] = beliefs[-1].copy()
+    tally["transitions"] += int((~rows.starting).sum())
 
 
 class Agent:
@@ -95,7 +81,7 @@ class Agent:
         epochs: int = 1,
         record: Record | None = None,
         checkpoint: PathLike | None = None,
-        progress: Callable[[int, int], object] | None = None,
+        progress: Progress | None = None,
     ) -> Training:
         """Learn from a walk under a protocol, by default the map's own.
 
@@ -104,72 +90,39 @@ class Agent:
         resumes from it. `progress` is called with the rows done and the rows in all, which rise by the rows
         to be replayed if the walk calls for a sleep.
         """
-        began, protocol = time.perf_counter(), protocol or self.map.protocol
+        loop, protocol = Loop(checkpoint, progress), protocol or self.map.protocol
         epochs = as_number("epochs", epochs, 1, timing.MOST_ROWS, whole=True)
-        saved = Checkpoint(checkpoint) if checkpoint else None
-        lesson = lesson_of(self.map, walk, protocol, epochs, self.engine, self.backend, saved)
-        feed, sensed = lesson.feed, lesson.sensed
+        lesson = lesson_of(self.map, walk, protocol, epochs, self.engine, self.backend, loop.saved)
+        feed, sensed, tally = lesson.feed, lesson.sensed, loop.tally
         _warn_of_idle_rules(feed)
-        began += sensed.build_seconds
-        if record and checkpoint:
-            raise InputError("a run that records cannot resume, so give record or checkpoint, not both")
-        recorder = Recorder(record, recordable(feed, self.engine)) if record else None
-        tally: dict[str, Any] = dict.fromkeys(
-            ("rows", "transitions", "replays", "spikes", "events", "seconds"), 0
-        )
-        tally["spikes"], tally["events"] = sensed.spikes, sensed.events
+        if record:
+            loop.record(record, recordable(feed, self.engine))
+        loop.build_seconds = sensed.build_seconds
+        tally |= {"spikes": sensed.spikes, "events": sensed.events, **_no_moves(feed)}
         tally["probability"] = np.zeros(walk.transitions * epochs, dtype=np.float32)
         tally["correct"] = np.zeros(walk.transitions * epochs, dtype=bool)
-        tally["moves"], tally["belief"] = feed.map.moves.copy(), np.zeros(len(feed.map.theta))
 
         with self._open(feed.map, learning=feed.terms.learns_map) as engine:
-            if saved and (state := saved.resume(lesson.identity, tally)):
-                engine.restore(migrations.engine_state(state, saved.format, engine.snapshot))
-            began -= tally["seconds"]
-
-            def note(activity: Activity, due: int = 0) -> None:
-                tally["spikes"] += activity.spike_count
-                tally["events"] += activity.synaptic_events
-                tally["seconds"] = time.perf_counter() - began - engine.build_seconds
-                if saved:
-                    saved.save_if_due(
-                        engine.snapshot, tally, finished=tally["rows"] == feed.length and not due
-                    )
-                if progress:
-                    replayed = tally["replays"] * timing.REPLAY_ROWS
-                    progress(tally["rows"] + replayed, feed.length + replayed + due * timing.REPLAY_ROWS)
-
-            for block, (rows, activity) in enumerate(_blocks(engine, feed, recorder, tally["rows"]), 1):
-                if block % 16 == 0 or block.bit_count() == 1:  # reading the weights is not free
-                    with warnings.catch_warnings(action="ignore"):  # notes are for the finished map
-                        _require_bounded(engine.weights(), feed, checkpoint)
+            if loop.saved:
+                loop.resume(engine, lesson.identity)
+            for rows, activity in _blocks(loop, engine, feed, learning=True):
                 moved = ~rows.starting
                 span = slice(tally["transitions"], tally["transitions"] + int(moved.sum()))
                 tally["probability"][span], tally["correct"][span] = score(
                     activity.predictions[moved], rows.observation[moved]
                 )
                 _count_moves(tally, rows, activity)
-                tally["rows"], tally["transitions"] = rows.first + len(rows), span.stop
-                note(activity, engine.replays_due() if tally["rows"] == feed.length else 0)
-            while due := engine.replays_due():
-                activity = engine.replay(*recorder.plan_replays(due)) if recorder else engine.replay(due)
-                if recorder:
-                    recorder.add(activity)
-                    recorder.sample_replay(due, engine)
-                tally["replays"] += due - engine.replays_due()
-                note(activity, engine.replays_due())
-            _require_bounded(weights := engine.weights(), feed, checkpoint)
-            self.map = _learned(feed, weights, tally)
+        self.map = _learned(feed, loop.weights, tally)
         spiking = self.engine == "spiking"
         return Training(
             tally["probability"],
             tally["correct"],
-            seconds=time.perf_counter() - began - engine.build_seconds,
+            seconds=loop.seconds(engine),
             build_seconds=engine.build_seconds + sensed.build_seconds,
             backend=engine.backend,
             spikes=tally["spikes"] if spiking else None,
             synaptic_events=tally["events"] if spiking else None,
-            recording=recorder.result() if recorder else None,
+            recording=loop.recording(),
         )
 
     def encode(self, walk: Walk) -> Walk:
@@ -200,11 +153,13 @@ class Agent:
             walk,
             Terms("starts" if known_start else "none", counts=counting),
         )
-        recorder = Recorder(record, recordable(feed, self.engine)) if record else None
+        loop = Loop()
+        if record:
+            loop.record(record, recordable(feed, self.engine))
         states, observations = feed.map.memory.shape
         priors, predictions, posteriors = (np.empty((len(walk), n)) for n in (states, observations, states))
         with self._open(feed.map) as engine:
-            for rows, activity in _blocks(engine, feed, recorder):
+            for rows, activity in _blocks(loop, engine, feed):
                 span = slice(rows.first, rows.first + len(rows))
                 priors[span], posteriors[span] = activity.priors, activity.posteriors
                 predictions[span] = activity.predictions
@@ -216,7 +171,7 @@ class Agent:
             feed.starting,
             feed.map.observation_labels,
             feed.unknown_labels(),
-            recorder.result() if recorder else None,
+            loop.recording(),
             engine.build_seconds,
             walk,
             known_start,
@@ -271,7 +226,7 @@ def next_state_blocks(
     terms = Terms("starts", counts=not known.observation_labels)
     feed = Feed(learner_of(known.parameters), known, pairs, terms)
     with agent._open(feed.map) as engine:
-        for rows, activity in _blocks(engine, feed, None):
+        for rows, activity in _blocks(Loop(), engine, feed):
             yield activity.priors[~rows.starting]
 
 
@@ -289,21 +244,14 @@ def _warn_of_idle_rules(feed: Feed) -> None:
             )
 
 
-def _require_bounded(weights: dict[str, Array], feed: Feed, checkpoint: PathLike | None) -> None:
-    rules = {
-        name: getattr(feed.map.parameters, f"{pathway_of_variable(name + '.')}_rule", None)
-        for name, values in weights.items()
-        if not is_bounded(values) or (name == "memory" and (values < 0).sum())
-    }
-    # One pathway soon ruins the others, so a rule that was chosen is suspected before a default.
-    for name in sorted(rules, key=lambda name: rules[name] in vars(type(feed.map.parameters)()).values()):
-        if checkpoint:  # it can never be finished, and would keep other runs out of its folder
-            Path(checkpoint).unlink(missing_ok=True)
-        under = f" under rule {rule.name!r}" if (rule := rules[name]) else ""
-        fault = "went negative or diverged" if name == "memory" else "diverged"
-        raise InputError(
-            f"the weights of {name} {fault}{under}; lower the rates or depression, or bound the rule"
-        )
+def _require_bounded(feed: Feed, weights: dict[str, Array]) -> None:
+    chosen = feed.map.parameters
+    require_bounded(
+        weights,
+        chosen,
+        lambda name: getattr(chosen, f"{pathway_of_variable(name + '.')}_rule", None),
+        "memory",
+    )
 
 
 def _learned(feed: Feed[CognitiveMap], weights: dict[str, Array], tally: dict[str, Any]) -> CognitiveMap:
@@ -320,12 +268,7 @@ def _learned(feed: Feed[CognitiveMap], weights: dict[str, Array], tally: dict[st
 
 def learned_at_once(engine: Engine, feed: Feed[CognitiveMap]) -> CognitiveMap:
     """Return the map after all the feed's rows in one block, and no sleep."""
-    rows = feed.rows(0, feed.length)
-    tally = {
-        "moves": feed.map.moves.copy(),
-        "belief": np.zeros(len(feed.map.theta)),
-        "transitions": int((~rows.starting).sum()),
-    }
+    rows, tally = feed.rows(0, feed.length), _no_moves(feed)
     _count_moves(tally, rows, engine.run(rows))
-    _require_bounded(weights := engine.weights(), feed, None)
+    _require_bounded(feed, weights := engine.weights())
     return _learned(feed, weights, tally)

@@ -58,18 +58,23 @@ class Checkpoint:
             f"{self.path} is the checkpoint of a run with other inputs; repeat that run, or remove it"
         )
 
-    def resume(self, run: Identity, tally: dict[str, Any]) -> dict[str, Array]:
+    def resume(self, run: Identity, tally: dict[str, Any], record: Any = None) -> dict[str, Array]:
         """Put what is stored into the tally, and return the engine's state. From now on the file is this run's."""
+        if self.header and self.header.get("record") != (record := json.loads(json.dumps(plain(record)))):
+            raise self.refusal()
         before, now = self.header.get("made_by", {"code": None} if self.header else {}), made_by()
         if changed := [name for name in before if before[name] != now.get(name)]:
             warnings.warn(
                 f"resuming from {self.path}, though the model's {' and '.join(changed)} "
                 f"{'have' if changed[1:] else 'has'} changed since it was written; remove it for a run of one version",
-                stacklevel=4,
+                stacklevel=5,
             )
         arrays, self._arrays = self._arrays, {}
-        tally.update(self.header.get("tally", {}), **part_of(arrays, "tally."))
+        tally |= self.header.get("tally", {})
+        for name, values in part_of(arrays, "tally.").items():
+            tally[name] = [values] if isinstance(tally.get(name), list) else values
         self.header = {"run": run.digest, "parameters": plain(run.parameters.as_dict()), "made_by": now}
+        self.header |= {"record": record} if record else {}
         self._due = time.monotonic() + SECONDS_BETWEEN
         return part_of(arrays, "state.")
 
@@ -80,8 +85,11 @@ class Checkpoint:
         if began < self._due and not (finished and self.path.exists()):
             return
         arrays = {f"state.{name}": values for name, values in snapshot().items()}
-        arrays |= {f"tally.{name}": value for name, value in tally.items() if isinstance(value, np.ndarray)}
-        numbers = {name: value for name, value in tally.items() if not isinstance(value, np.ndarray)}
+        numbers = {name: value for name, value in tally.items() if not isinstance(value, np.ndarray | list)}
+        for name in tally.keys() - numbers:
+            arrays[f"tally.{name}"] = (
+                np.concatenate(tally[name]) if isinstance(tally[name], list) else tally[name]
+            )
         write_archive(
             self.path, "checkpoint", FORMAT, self.header | {"tally": numbers}, arrays, overwrite=True
         )

@@ -5,20 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
-from pocml_snn.agents import place_agent, senses
+from pocml_snn.agents import senses
 from pocml_snn.agents.agent import Agent, learned_at_once
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.lesson import lesson_of, require_moves
+from pocml_snn.agents.place_inputs import PlaceFeed
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.learners import learner_of
 from pocml_snn.learners.cml import CMLLearner
 from pocml_snn.learners.cml.model import CMLParameters, Embeddings
-from pocml_snn.learners.continuous import model as continuous
-from pocml_snn.learners.continuous.wiring import positions_of
 from pocml_snn.learners.encoder import Encoder
 from pocml_snn.model import counts
 from pocml_snn.model.engine import Rows
@@ -89,20 +86,12 @@ def of_cml(planner: Any, walk: Walk, protocol: str | None, host: Any) -> Opened:
 
 
 def of_place_map(start: PlaceMap, trajectory: Trajectory, protocol: str | None, host: Any) -> Opened:
-    learning, cycles = _learning(protocol, "unsupervised", "a PlaceMap"), place_agent._cycles_of(trajectory)
-    unplaced = 0
-    if learning and start.weights is None:
-        start, unplaced = place_agent._calibrated(start, cycles)
-    weights, scales = start.learned()
-    inputs, behind = continuous.inputs_of(place_agent._matched(cycles, start), scales)
-    rows = Rows(continuous.INPUTS, 0, len(cycles), learning=learning, **inputs)
-    engine = place_agent.PlaceAgent(start, "spiking", host)._open(start)
+    feed = PlaceFeed(start, trajectory, learning=_learning(protocol, "unsupervised", "a PlaceMap"))
+    engine = feed.open("spiking", host)
 
     def positions() -> Array:
-        found = scales.width * positions_of(
-            engine.run(rows, (), ()).phases, weights.waves, start.parameters.blurred
-        )
-        found[behind] = found[: max(unplaced - 1, 0)] = np.nan
-        return found
+        return feed.positions(engine.run(feed.rows(0, feed.length)).readouts["phases"])
 
-    return Opened(len(rows), positions, lambda: engine.weights()._asdict(), "positions")
+    return Opened(
+        feed.length, positions, lambda: feed.learned(engine.weights()).learned()[0]._asdict(), "positions"
+    )

@@ -1,15 +1,133 @@
-"""Keeps a place map's code of the senses true to a trajectory's."""
+"""A trajectory as a place map's engines get it, with the map's code of the senses kept true to it."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from pocml_snn._support.arrays import Array
+from pocml_snn._support import timing
+from pocml_snn._support.arrays import Array, part_of
 from pocml_snn._support.errors import InputError
+from pocml_snn.agents.checkpoint import Identity, digest_of
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.learners.continuous import wiring
-from pocml_snn.learners.continuous.calibration import FEWEST_CYCLES, with_late_senses
+from pocml_snn.learners.continuous.calibration import FEWEST_CYCLES, barely_seen, calibrate, with_late_senses
+from pocml_snn.learners.continuous.model import INPUTS, SYNAPSES, Start, Weights, inputs_of, precision
+from pocml_snn.learners.continuous.rate import PlaceRate
+from pocml_snn.learners.continuous.spiking import PlaceSpiking, network_cells
+from pocml_snn.model.engine import Engine, Rows
+from pocml_snn.model.recordable import Cells, Pathway, Recordable
+from pocml_snn.plasticity.rule import variables_of
+from pocml_snn.plasticity.twin_source import twin_digest
 from pocml_snn.worlds.trajectory import Trajectory
+
+
+class PlaceFeed:
+    """`cycles` has a row per theta cycle, and no true position. `map` has its scales, even if it was blank."""
+
+    def __init__(self, start: PlaceMap, trajectory: Trajectory, *, learning: bool) -> None:
+        if not isinstance(trajectory, Trajectory):
+            raise InputError(f"a PlaceAgent follows a Trajectory, not {type(trajectory).__name__}")
+        if not len(trajectory):
+            raise InputError("the trajectory has no rows")
+        cycles, measured = trajectory.without_positions().cycles(), 0
+        self._given = start, cycles
+        if learning and start.weights is None:
+            start, measured = _calibrated(start, cycles)
+        unseen = barely_seen(cycles, measured) if measured else start.learned()[0].counts.sum(axis=0) == 0
+        cycles = _matched(cycles, start)
+        if learning:
+            start, cycles = taking_late_senses(start, cycles, unseen)
+        check_range(cycles, start)
+        self.map, self.cycles, self.learning, self.length = start, cycles, learning, len(cycles)
+        self._inputs, self._unplaced = inputs_of(cycles, start.learned()[1])
+        self._unplaced[: max(measured - 1, 0)] = True  # a position there would depend on later rows
+
+    def rows(self, first: int, stop: int) -> Rows:
+        given = {name: values[first:stop] for name, values in self._inputs.items()}
+        return Rows(INPUTS, first, stop - first, learning=self.learning, **given)
+
+    def open(self, engine: str, backend: Any) -> Engine:
+        (weights, scales), chosen = self.map.learned(), self.map.parameters
+        start = Start(weights, precision(scales, chosen), chosen, self.map.extras, self.map.seed)
+        return PlaceRate(start) if engine == "rate" else PlaceSpiking(start, backend)
+
+    def positions(self, phases: Array, first: int = 0) -> Array:
+        """Decode the phases of the cycles from `first` on."""
+        weights, scales = self.map.learned()
+        found = scales.width * wiring.positions_of(phases, weights.waves, self.map.parameters.blurred)
+        return np.where(self._unplaced[first : first + len(phases), None], np.nan, found)
+
+    def learned(self, found: Mapping[str, Array]) -> PlaceMap:
+        """Return the map with an engine's weights."""
+        weights = Weights(self.map.learned()[0].waves, found["theta"], found["memory"], found["counts"])
+        extras = {
+            f"{pathway}.{name}": values
+            for pathway, synapses in SYNAPSES.items()
+            for name, values in part_of(found, f"{synapses}.").items()
+        }
+        return replace(self.map, weights=weights, extras=extras)
+
+    def identity(self, engine: str, spikes: Collection[str]) -> Identity:
+        """It is of the map as given, since the last bits of measured scales depend on the threads used."""
+        start, cycles = self._given
+        twins = [twin_digest(rule) for rule in start.parameters.rules.values() if engine == "rate"]
+        held = start.arrays() if start.weights else {}
+        described = [engine, sorted(spikes), twins, start.seed, start.sense_labels, cycles.sense_labels]
+        arrays = (
+            cycles.times,
+            cycles.velocities,
+            cycles.senses,
+            cycles.starts,
+            *(held[name] for name in sorted(held)),
+        )
+        return Identity(digest_of(described, *arrays), start.parameters)
+
+    def recordable(self, engine: str) -> Recordable:
+        chosen, held = self.map.parameters, self.map.learned()[0]
+        counts = wiring.cell_counts(len(held.theta), chosen.features, len(self.map.sense_labels))
+        cells = {name: Cells(count, None) for name, count in counts.items()}
+        if self.learning:
+            growing = Cells(network_cells(len(held.theta), chosen), None, most=chosen.cells)
+            cells |= dict.fromkeys(("state_cells", "place_cells"), growing)
+        weights = {
+            SYNAPSES[pathway] + suffix: Pathway(held.shape_of(pathway), "state_cells")
+            for pathway, rule in chosen.rules.items()
+            for suffix in ("", *(f".{name}" for name in variables_of(rule)))
+        }
+        return Recordable(
+            name="the continuous learner",
+            engine=engine,
+            steps=self.length,
+            cells=cells,
+            weights=weights,
+            time_steps=timing.SLOTS * wiring.STEPS_PER_SLOT,
+        )
+
+
+def _calibrated(blank: PlaceMap, cycles: Trajectory) -> tuple[PlaceMap, int]:
+    """Return the map with its scales and no cell, and the number of cycles that were measured."""
+    scales, measured = calibrate(cycles)
+    scales = scales._replace(width=blank.parameters.place_width or scales.width)
+    features, senses = blank.parameters.features, len(cycles.sense_labels)
+    empty = (np.zeros((0, columns)) for columns in (features, senses, senses))
+    weights = Weights(wiring.waves(features, blank.seed), *empty)
+    parameters = replace(blank.parameters, place_width=scales.width)
+    return PlaceMap(parameters, blank.seed, weights, scales, cycles.sense_labels, cycles.unit), measured
+
+
+def _matched(cycles: Trajectory, place_map: PlaceMap) -> Trajectory:
+    """Return the trajectory with its senses in the map's order, or say why it does not suit the map."""
+    if odd := sorted(set(cycles.sense_labels) ^ set(place_map.sense_labels)):
+        raise InputError(
+            f"the map has {len(place_map.sense_labels)} senses and the trajectory {len(cycles.sense_labels)}, "
+            f"and only one of them has {odd[0]}"
+        )
+    if cycles.unit and place_map.unit and cycles.unit != place_map.unit:
+        raise InputError(f"the map is in {place_map.unit}, and the trajectory in {cycles.unit}")
+    columns = [cycles.sense_labels.index(label) for label in place_map.sense_labels]
+    return replace(cycles, senses=cycles.senses[:, columns], sense_labels=place_map.sense_labels)
 
 
 def check_range(cycles: Trajectory, place_map: PlaceMap) -> None:

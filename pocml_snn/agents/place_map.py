@@ -47,7 +47,7 @@ class PlaceMap:
         cells, features, senses = len(self.weights.theta), self.parameters.features, len(self.sense_labels)
         shapes = [(features, 2), (cells, features), (cells, senses), (cells, senses), (), *[(senses,)] * 4]
         shapes += [self.weights.shape_of(name.partition(".")[0]) for name in self.extras]
-        for (name, values), shape in zip(self._arrays().items(), shapes, strict=True):
+        for (name, values), shape in zip(self.arrays().items(), shapes, strict=True):
             if values.shape != shape or not np.isfinite(values).all():
                 raise InputError(f"a place map's {name} must be finite, with the shape {shape}")
         variances = np.r_[self.scales.noise, self.scales.signal, self.weights.counts.ravel()]
@@ -109,7 +109,8 @@ class PlaceMap:
         """The spacing that is wired into each grid cell, in the trajectory's unit."""
         return self.learned()[1].width * np.repeat(wiring.GRID_SPACINGS, wiring.GRID_SIDE**2)
 
-    def _arrays(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
+        """All its numbers, by the names that they have in its file."""
         weights, scales = self.learned()
         arrays = {**weights._asdict(), **scales._asdict(), **self.extras}
         return {name: np.asarray(values) for name, values in arrays.items()}
@@ -118,7 +119,7 @@ class PlaceMap:
         """Write the map as an .npz file."""
         header = {name: getattr(self, name) for name in ("seed", "sense_labels", "unit")}
         header["parameters"] = self.parameters.as_dict()
-        write_archive(path, KIND, FORMAT, header, self._arrays(), overwrite=overwrite)
+        write_archive(path, KIND, FORMAT, header, self.arrays(), overwrite=overwrite)
 
     @classmethod
     def load(cls, path: PathLike) -> "PlaceMap":

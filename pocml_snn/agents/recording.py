@@ -30,6 +30,7 @@ class Record:
     `spikes` and `voltages` name populations: "state_cells", "oscillators", "prediction_cells",
     "action_cells" or "observation_cells", or a learner's own. `weights` names pathways, which are sampled
     `every` so many rows: "theta", "psi", "memory", "links", an actor's "rewards" or, if untied, "theta_back".
+    Along a trajectory a row is a theta cycle, and the weights are "theta" and "memory", that of the senses.
     "theta.trace" names a variable of that pathway's rule.
     `cells` picks cells of a population, and so the rows of its weights. `intervals` holds
     (first row, row after the last). A record that could pass `megabytes` is refused; where its size cannot be
@@ -84,12 +85,19 @@ class _Buffer:
 
     def add(self, block: Array) -> None:
         if block.shape[1:] != self._values.shape[1:]:  # the network has grown
-            shape = np.maximum(block.shape[1:], self._values.shape[1:]).tolist()
-            self._values, block = _fitted(self._values, shape), _fitted(block, shape)
+            needed, had = np.array(block.shape[1:]), self._values.shape[1:]
+            if (needed > had).any():  # with room to spare, as the next block may be larger again
+                self._values = _fitted(self.so_far, np.where(needed > had, needed * 9 // 8, had).tolist())
+            block = _fitted(block, self._values.shape[1:])
         if self.count + len(block) > len(self._values):
             self._values.resize((self.count + len(block), *block.shape[1:]), refcheck=False)
         self._values[self.count : self.count + len(block)] = block
         self.count += len(block)
+
+    def restore(self, values: Array) -> None:
+        if values.shape[1:] != self._values.shape[1:]:
+            self._values = values[:0].copy()
+        self.add(values)
 
     @property
     def so_far(self) -> Array:
@@ -177,6 +185,10 @@ class Recorder:
     def _count(self, population: str) -> int:
         return len(self._cells.get(population, range(self._call.cells[population].size)))
 
+    def _most_spikes(self, population: str) -> int:
+        most = self._call.cells[population].most_spikes
+        return most(self._count(population)) if most else 0
+
     def _picked(self, name: str) -> Array | slice:
         """The rows of these weights that are kept. In a large map, only the first cells have links."""
         shape, population, _ = self._call.weights[name]
@@ -191,8 +203,8 @@ class Recorder:
             (0, 0) if call.steps is None else (len(f(call.steps)) for f in (self._watched, self._sampled))
         )
         slots = replays * 2 * timing.REPLAY_ROWS
-        spikes = {name: steps * call.cells[name].most_spikes(self._count(name)) for name in awake.spikes}
-        replayed = sum(slots * call.cells[name].most_spikes(self._count(name)) for name in asleep.spikes)
+        spikes = {name: steps * self._most_spikes(name) for name in awake.spikes}
+        replayed = sum(slots * self._most_spikes(name) for name in asleep.spikes)
         shapes: dict[str, tuple[int, ...]] = {
             f"voltages.{name}": (steps * call.time_steps, self._count(name)) for name in awake.voltages
         }
@@ -220,7 +232,7 @@ class Recorder:
     def _keep(self, kind: str, blocks: Mapping[str, Array]) -> None:
         for name, block in blocks.items():
             self._buffers[f"{kind}.{name}"].add(block)
-        if blocks and (self._call.steps is None or any(cells.most for cells in self._call.cells.values())):
+        if blocks and not self._call.foreseeable:
             size = sum(buffer.so_far.nbytes for buffer in self._buffers.values())
             self._require_room(size, f"has by row {self._done:,} taken")
 
@@ -311,7 +323,7 @@ class Recorder:
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         self._done = int(snapshot["done"])
         for key, buffer in self._buffers.items():
-            buffer.add(snapshot[key])
+            buffer.restore(snapshot[key])
         while replay := part_of(snapshot, f"replay.{len(self._replays)}."):
             spikes = {name: (x[0].astype(np.int32), x[1]) for name, x in part_of(replay, "spikes.").items()}
             self._replays.append(Replay(replay["rows"], spikes, part_of(replay, "voltages.")))
@@ -322,7 +334,11 @@ class Recorder:
         for key, buffer in self._buffers.items():
             kind, _, name = key.partition(".")
             found[kind][name] = buffer.filled()
-        counts = {name: count for name, count in (in_use or {}).items() if name not in self._cells}
+        counts = {
+            name: count
+            for name, count in (in_use or {}).items()
+            if call.cells[name].most and name not in self._cells
+        }
         for name in found["voltages"].keys() & counts.keys():
             found["voltages"][name] = _fitted(found["voltages"][name], [counts[name]])
         for name, samples in found["weights"].items():

@@ -10,10 +10,10 @@ from pocml_snn.model.engine import Engine
 
 
 class Cells(NamedTuple):
-    """A population. Where a call's length is unknown, or cells may grow, the bound is checked as the record fills."""
+    """A population."""
 
     size: int
-    most_spikes: Callable[[int], int] = int  # in one step, from so many cells
+    most_spikes: Callable[[int], int] | None = int  # in one step, from so many cells, if that has a bound
     asleep: bool = False  # it fires in replays only
     most: int | None = None  # the cells that it may grow to within the call
 
@@ -44,3 +44,8 @@ class Recordable:
     step_seconds: float = timing.CYCLE_SECONDS
     integrated: bool = True  # whether the solver computes voltages
     read: Callable[[Engine, Collection[str]], Mapping[str, Array]] = _weights_of
+
+    @property
+    def foreseeable(self) -> bool:
+        """Whether a record's size has a bound beforehand. If not, it is checked as the record fills."""
+        return self.steps is not None and all(c.most_spikes and not c.most for c in self.cells.values())

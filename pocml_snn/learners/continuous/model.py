@@ -1,8 +1,11 @@
-"""What both engines are given, and what they give back."""
+"""What both engines are given.
+
+Their read-out `phases` has a row per cycle, NaN while lost. Their weights are "theta", "memory" and its "counts", with
+a row per recruited cell, and the rules' variables, as "theta.NAME" and "memory.NAME".
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +14,10 @@ from pocml_snn.learners.continuous.calibration import Scales
 from pocml_snn.learners.continuous.parameters import PlaceParameters
 from pocml_snn.learners.continuous.wiring import HEADINGS, LONGEST_MOVE, SENSE_RANGE
 from pocml_snn.model.damage import survivors
-from pocml_snn.model.engine import Input, Rows
+from pocml_snn.model.engine import Input
 from pocml_snn.worlds.trajectory import Trajectory
 
+SYNAPSES = {"place": "theta", "sense": "memory"}  # of each pathway
 INPUTS = {
     "move_x": Input("the displacement in this cycle, in widths"),
     "move_y": Input("the same along y"),
@@ -62,30 +66,6 @@ class Start(NamedTuple):
             "observation": (len(self.precision), chosen.observation_lesion),
         }
         return {name: survivors(*lesion, self.seed, name) for name, lesion in lesions.items()}
-
-
-@dataclass(frozen=True)
-class Cycles:
-    """`phases` has a row per cycle, NaN while lost. Events are (cells, seconds since the engine opened, levels)."""
-
-    phases: Array
-    events: dict[str, tuple[Array, ...]] = field(default_factory=dict)
-    voltages: dict[str, Array] = field(default_factory=dict)
-    spike_count: int = 0
-
-
-class PlaceEngine(Protocol):
-    backend: str | None
-    build_seconds: float
-
-    def run(self, rows: Rows, record: tuple[str, ...], voltages: tuple[str, ...]) -> Cycles: ...
-
-    def weights(self) -> Weights: ...
-
-    def variables(self) -> dict[str, Array]:
-        """The rules' variables, as of the last call of `weights`."""
-
-    def close(self) -> None: ...
 
 
 def precision(scales: Scales, parameters: PlaceParameters) -> Array:

@@ -1,5 +1,6 @@
 """The rate engine: the reference, with the levels that the grid and place cells would fire at."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 
 import numpy as np
@@ -7,11 +8,14 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn.learners.continuous import wiring
-from pocml_snn.learners.continuous.model import Cycles, Start, Weights
+from pocml_snn.learners.continuous.model import SYNAPSES, Start
 from pocml_snn.model.damage import require_meaning_in_rates
-from pocml_snn.model.engine import Rows
-from pocml_snn.plasticity.twins import plasticity
+from pocml_snn.model.engine import Activity, Engine, Rows
+from pocml_snn.plasticity.twins import plasticity, restore_rules, snapshot_of
 from rate_reference.continuous import Constants, PlaceLearner
+
+# What changes as the reference runs.
+BY_CELL, BELIEF = ("theta", "senses", "counts", "ripeness"), ("z", "searching", "searched", "doubt")
 
 
 def _grid_levels(phasors: Array) -> Array:
@@ -21,9 +25,8 @@ def _grid_levels(phasors: Array) -> Array:
     return np.floor(timing.CYCLE_SECONDS / 2 / (wiring.GRID_SECONDS * np.log(drive / (drive - 1))))
 
 
-class PlaceRate:
-    backend: str | None = None
-    build_seconds = 0.0
+class PlaceRate(Engine):
+    """In place of spikes it has one event a cycle for each active cell, and the read-out POPULATION.levels."""
 
     def __init__(self, start: Start) -> None:
         require_meaning_in_rates(start.parameters)
@@ -37,7 +40,7 @@ class PlaceRate:
             *weights, start.precision, constants, rules, alive["oscillators"], alive["states"]
         )
 
-    def run(self, rows: Rows, record: tuple[str, ...], voltages: tuple[str, ...]) -> Cycles:
+    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
         learner, moves = self.learner, np.column_stack([rows.move_x, rows.move_y])
         if not (headings := self._alive["action"]).all():
             left = wiring.heading_vectors()[headings]
@@ -45,32 +48,44 @@ class PlaceRate:
         senses = np.where(rows.sensed * self._alive["observation"], rows.sense, np.nan)
         phasors, lost = np.zeros((len(rows), len(learner.waves)), complex), np.zeros(len(rows), bool)
         in_field = np.zeros((len(rows), learner.c.cells), bool)
-        for row in range(len(rows)):
-            if rows.starting[row]:
-                learner.start()
-            lost[row] = learner.searching
-            phasors[row], similarity = learner.step(moves[row], senses[row], rows.learning[row])
-            in_field[row, : len(similarity)] = similarity > wiring.FIELD
-        events: dict[str, tuple[Array, ...]] = {}
-        for name in record:
+        with np.errstate(over="ignore", invalid="ignore"):  # the agent reports weights that diverge
+            for row in range(len(rows)):
+                if rows.starting[row]:
+                    learner.start()
+                lost[row] = learner.searching
+                phasors[row], similarity = learner.step(moves[row], senses[row], rows.learning[row])
+                in_field[row, : len(similarity)] = similarity > wiring.FIELD
+        found = Activity(
+            readouts={"phases": np.where(lost[:, None] | ~learner.firing, np.nan, np.angle(phasors))}
+        )
+        for name in spikes:
             levels = in_field if name == "place_cells" else _grid_levels(phasors * learner.firing)
             cycles, cells = np.nonzero(levels)
-            times = (rows.first + cycles + 0.5) * timing.CYCLE_SECONDS
-            events[name] = (cells, times, levels[cycles, cells].astype(float))
-        return Cycles(np.where(lost[:, None] | ~learner.firing, np.nan, np.angle(phasors)), events)
+            found.spikes[name] = (cells, (rows.first + cycles + 0.5) * timing.CYCLE_SECONDS)
+            found.readouts[f"{name}.levels"] = levels[cycles, cells].astype(float)
+        return found
 
-    def weights(self) -> Weights:
+    def weights(self) -> dict[str, Array]:
         learner = self.learner
-        return Weights(
-            learner.waves, *(x[: learner.used] for x in (learner.theta, learner.senses, learner.counts))
+        held = {"theta": learner.theta, "memory": learner.senses, "counts": learner.counts}
+        for pathway, rule in learner.rules.items():
+            held |= {f"{SYNAPSES[pathway]}.{name}": values for name, values in rule.current().items()}
+        return {name: values[: learner.used].copy() for name, values in held.items()}
+
+    def snapshot(self) -> dict[str, Array]:
+        learner = self.learner
+        state = {name: getattr(learner, name)[: learner.used].copy() for name in BY_CELL}
+        return (
+            state | {name: np.array(getattr(learner, name)) for name in BELIEF} | snapshot_of(learner.rules)
         )
 
-    def variables(self) -> dict[str, Array]:
-        return {
-            f"{pathway}.{name}": values[: self.learner.used]
-            for pathway, rule in self.learner.rules.items()
-            for name, values in rule.variables.items()
-        }
-
-    def close(self) -> None:
-        return
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        learner = self.learner
+        learner.used = len(snapshot["theta"])
+        for name in BY_CELL:
+            getattr(learner, name)[: learner.used] = snapshot[name]
+            getattr(learner, name)[learner.used :] = 0
+        for name in BELIEF:
+            setattr(learner, name, snapshot[name].copy()[()])
+        restore_rules(learner.rules, snapshot)
+        learner.refresh(np.arange(learner.used))

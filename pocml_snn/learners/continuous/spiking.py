@@ -1,5 +1,6 @@
 """The spiking engine: feeds the Brian2 network a trajectory, and decodes the phases from its spikes."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,15 +10,15 @@ from pocml_snn._support.arrays import Array, stream
 from pocml_snn.circuit.driver import Driver, Tape
 from pocml_snn.circuit.values import OFFSET_PERIOD, offsets_of, rule_values
 from pocml_snn.learners.continuous import wiring
-from pocml_snn.learners.continuous.model import INPUTS, Cycles, Start, Weights
-from pocml_snn.model.engine import Input, Rows
-from pocml_snn.plasticity.rule import compiled_form, stored_variables, variables_of
+from pocml_snn.learners.continuous.model import INPUTS, SYNAPSES, Start
+from pocml_snn.learners.continuous.parameters import PlaceParameters
+from pocml_snn.model.engine import Activity, Engine, Input, Rows
+from pocml_snn.plasticity.rule import compiled_form, stored_variables
 
 # Populations are rounded up with silent cells, so that most maps share one build.
 FEWEST_CELLS, SENSE_BATCH = 1024, 16
 CODE_RANGE = 6.0
 V_PEAK = 0.01  # volts
-SYNAPSES = {"place": "theta", "sense": "memory"}  # of each pathway
 TAPED = INPUTS | {"noise_offset": Input("where the cycle starts in the tables of random draws", whole=True)}
 
 
@@ -117,46 +118,50 @@ class PlaceNetwork(Driver):
     }
 
 
-class PlaceSpiking:
-    """If a map outgrows its network, the rows so far are played again to one twice the size, with the same result."""
+def network_cells(in_use: int, parameters: PlaceParameters) -> int:
+    """The state cells of the network that holds so many, with one to spare."""
+    return min(FEWEST_CELLS << (in_use // FEWEST_CELLS).bit_length(), parameters.cells)
+
+
+class PlaceSpiking(Engine):
+    """If a map outgrows its network, the block is played again to one twice the size, with the same result."""
 
     def __init__(self, start: Start, backend: str) -> None:
-        self._start, self._played = start, list[Rows]()
+        self._start, self._used = start, len(start.weights.theta)
         draws = stream(start.seed, "noise offsets", start.transitions)
         self._offsets = draws.integers(timing.NOISE_DRAWS, size=OFFSET_PERIOD)
         self._asked = backend  # a name, or a function that hosts the network
-        self.build_seconds = 0.0
-        self._open(FEWEST_CELLS << (len(start.weights.theta) // FEWEST_CELLS).bit_length())
+        self._open(network_cells(self._used, start.parameters))
 
     def _open(self, cells: int) -> None:
         precision, parameters = self._start.precision, self._start.parameters
         senses = len(precision) + -len(precision) % SENSE_BATCH
         shape = {
-            "cells": min(cells, parameters.cells),
+            "cells": cells,
             "features": parameters.features,
             "sense_count": senses,
             "rules": {pathway: compiled_form(rule) for pathway, rule in parameters.rules.items()},
         }
         self.network = PlaceNetwork(shape, Tape(TAPED, sense=senses, sensed=senses), self._asked)
         self.network.simulator.set(_values(self._start, shape))
-        self.backend: str | None = self.network.backend
+        self.backend = self.network.backend
         self.build_seconds += self.network.build_seconds
 
-    def _play(self, rows: Rows, voltages: tuple[str, ...] = ()) -> None:
+    def _play(self, rows: Rows, voltages: Collection[str] = ()) -> None:
         self.network.play(rows, voltages=voltages, noise_offset=offsets_of(rows, self._offsets))
+        self._used = int(self.network.simulator.get("state_cells.recruited").sum())
 
-    def _used(self) -> int:
-        return int(self.network.simulator.get("state_cells.recruited").sum())
-
-    def run(self, rows: Rows, record: tuple[str, ...], voltages: tuple[str, ...]) -> Cycles:
+    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        chosen, cells = self._start.parameters, self.network.shape["cells"]
+        # A cycle recruits one cell at most. A hosted network refuses to grow, and has no state before it has run.
+        may_fill = cells < chosen.cells and self._used + len(rows) >= cells and not callable(self._asked)
+        before = self.snapshot() if may_fill else {}
         self._play(rows, voltages)
-        while self._used() == self.network.shape["cells"] < self._start.parameters.cells:
+        while self._used == self.network.shape["cells"] < chosen.cells:
             self.close()
-            self._open(2 * self.network.shape["cells"])
-            for earlier in self._played:
-                self._play(earlier)
+            self._open(network_cells(self._used, chosen))
+            self.restore(before)
             self._play(rows, voltages)
-        self._played.append(rows)
 
         fired = {name: self.network.spikes(name) for name in (*wiring.POPULATIONS, "mismatch")}
         cells, times = fired["oscillators"]
@@ -165,32 +170,47 @@ class PlaceSpiking:
         phases[slots.astype(int) // timing.SLOTS - rows.first, cells] = -2 * np.pi * latency
         phases[(fired["search_cell"][1] // timing.CYCLE_SECONDS).astype(int) - rows.first] = np.nan
         steps = len(rows) * timing.SLOTS * wiring.STEPS_PER_SLOT
-        return Cycles(
-            phases,
-            {name: fired[name] for name in record},
-            {name: self.network.simulator.get(f"{name}_voltage.v").reshape(steps, -1) for name in voltages},
-            sum(len(cells) for cells, _ in fired.values()),
+        return Activity(
+            readouts={"phases": phases},
+            spikes={name: fired[name] for name in spikes},
+            voltages={
+                name: self.network.simulator.get(f"{name}_voltage.v").reshape(steps, -1) for name in voltages
+            },
+            spike_count=sum(len(cells) for cells, _ in fired.values()),
         )
 
-    def weights(self) -> Weights:
-        # The last row is learned in the first slot of the next, so an empty one follows it.
-        self._play(Rows(INPUTS, sum(map(len, self._played)), 1))
-        held = (("place", "theta"), ("sense", "weight"), ("sense", "count"))
-        return Weights(self._start.weights.waves, *(self._read(*each) for each in held))
+    def weights(self) -> dict[str, Array]:
+        # The last row is learned in the first slot of the next, so an empty one follows it, and is taken back.
+        network, before = self.network, self.snapshot()
+        self._play(Rows(INPUTS, round(network.now / timing.CYCLE_SECONDS), 1))
+        read = network.simulator.get
+        flat = {"theta": read("theta.theta"), "memory": read("memory.weight"), "counts": read("memory.count")}
+        for pathway, rule in self._start.parameters.rules.items():
+            own = network.rule_variables(SYNAPSES[pathway], rule)
+            flat |= {f"{SYNAPSES[pathway]}.{name}": values for name, values in own.items()}
+        found = {}
+        for name, values in flat.items():
+            columns = self._start.weights.shape_of("place" if name.startswith("theta") else "sense")[1]
+            found[name] = values.reshape(-1, network.shape["cells"]).T[: self._used, :columns].astype(float)
+        self.restore(before)
+        return found
 
-    def variables(self) -> dict[str, Array]:
-        return {
-            f"{pathway}.{name}": self._read(pathway, f"rule_{name}")
-            for pathway, rule in self._start.parameters.rules.items()
-            for name in variables_of(rule)
-        }
+    def snapshot(self) -> dict[str, Array]:
+        return self.network.snapshot()
 
-    def _read(self, pathway: str, name: str) -> Array:
-        """A number for each synapse of the cells in use, shaped as the map has them."""
-        table = self.network.simulator.get(f"{SYNAPSES[pathway]}.{name}").reshape(
-            -1, self.network.shape["cells"]
-        )
-        return table.T[: self._used(), : self._start.weights.shape_of(pathway)[1]].astype(float)
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        """The snapshot may be of a network of another size."""
+        recruited, state = snapshot["state_cells.recruited"], dict(snapshot)
+        if (then := len(recruited)) > self.network.shape["cells"]:
+            self.close()
+            self._open(then)
+        if then < (cells := self.network.shape["cells"]):
+            for name, fresh in self.snapshot().items():
+                if fresh.size > state[name].size:  # the state cells are its last axis
+                    fresh.reshape(-1, cells)[:, :then] = state[name].reshape(-1, then)
+                    state[name] = fresh
+        self.network.restore(state)
+        self._used = int(recruited.sum())
 
     def close(self) -> None:
         self.network.close()

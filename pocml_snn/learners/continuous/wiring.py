@@ -23,6 +23,12 @@ STATE_CONSTANTS = (
 )
 
 
+def cell_counts(cells: int, features: int, senses: int) -> dict[str, int]:
+    """The size of each population, in a map with so many cells in use."""
+    counts = cells, len(GRID_SPACINGS) * GRID_SIDE**2, cells, features, HEADINGS, senses, 1
+    return dict(zip(POPULATIONS, counts, strict=True))
+
+
 def waves(features: int, seed: int) -> Array:
     """Return W: each oscillator's phase per unit of x and of y. The last ones, in threes, serve the grid cells.
 

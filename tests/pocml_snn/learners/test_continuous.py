@@ -159,8 +159,8 @@ def test_an_oscillator_fires_as_its_membrane_crosses_zero(learned):
         len(cells) > 5000 and (volts[steps, cells][late] < 0).all() and (volts[steps + 1, cells] >= 0).all()
     )
     assert {name: v.shape[1] for name, v in found.voltages.items()} == found.cell_counts
-    with pytest.raises(pocml.InputError, match="over 1 GB"):
-        agent.locate(SENSES.along(pocml.linear_track_path(400)), voltages=["state_cells"])
+    with pytest.raises(pocml.InputError, match="past its bound of 1024 MB"):
+        agent.locate(SENSES.along(pocml.linear_track_path(400)), voltages=["oscillators"])
 
 
 def test_the_blocks_do_not_show(learned, monkeypatch):
