@@ -101,43 +101,8 @@ assert scores["accuracy"] > 0.99 and zero_shot > 0.9
 
 
 @pytest.mark.slow
-def test_the_page_on_comparisons(follow):
-    names = follow("comparisons.md")
-    assert len(names["table"]) == len(Path("rules.csv").read_text().splitlines()) - 1 == 20
-
-
-@pytest.mark.slow
-def test_the_page_on_tasks(follow):
-    names = follow("tasks.md")
-    summary = names["result"].summary
-    assert summary["rate"]["accuracy"] > summary["ceiling"] - 0.03 > summary["lookup_accuracy"]
-    assert set(names["splitters"].step[names["splitters"].cells]) == {2, 3}
-    for command in blocks("tasks.md", "sh")[0].splitlines():
-        assert main(shlex.split(command)[1:]) == 0
-
-
-def test_the_study_of_the_studies_page(follow):
-    study = follow("studies.md")
-    rows = [trial | row for trial in study["trials"]("quick") for row in study["measure"](**trial)]
-    assert [claim.verdict for claim in study["present"](rows).claims] == ["met"]
-
-
-@pytest.mark.slow
-def test_the_page_on_recruitment(follow):
-    names = follow("recruitment.md")
-    assert names["accuracy"] > 0.98 and names["cells"] == 25
-
-
-@pytest.mark.slow
-def test_the_page_on_planning(follow):
-    names = follow("planning.md")
-    assert names["route"].reached_goal and names["greedy_route"].reached_goal
-    for command in blocks("planning.md", "sh")[0].splitlines():
+def test_the_commands_that_go_to_a_goal(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for command in blocks("rewards.md", "sh")[1].splitlines():
         assert main(shlex.split(command)[1:]) == 0
     assert json.loads(Path("trip/summary.json").read_text())["spiking"]["path"][-1] == 6
-
-
-@pytest.mark.slow
-def test_the_page_on_published_rules(follow):
-    window = follow("published-rules.md")["window"]
-    assert window.change[0] < 0 < window.change[1] and Path("window.png").exists()

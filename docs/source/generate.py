@@ -17,12 +17,10 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
 import pocml_snn as pocml
 from pocml_experiments.studies import column, distinct, select, spread
 from pocml_snn.planning import ActorParameters
-from pocml_snn.toolkit import Options
 
 SOURCE = Path(__file__).resolve().parent
 DOCS, DATA, README = SOURCE.parent, SOURCE / "data", SOURCE.parents[1] / "README.md"
@@ -45,10 +43,9 @@ def keep(name: str, content: Row) -> None:
 
 
 def keep_figures(folder: Path, name: str) -> None:
-    """Copy the figures that the results page shows."""
-    template = (SOURCE / "results.md.jinja").read_text(encoding="utf-8")
-    for figure in re.findall(rf'figure\("{name}", "([\w-]+)"', template):
-        shutil.copyfile(folder / f"{figure}.png", DOCS / "figures" / f"{name}-{figure}.png")
+    """Renew those of a study's figures that the manual has, as STUDY-FIGURE.png."""
+    for shown in DOCS.glob(f"figures/{name}-*.png"):
+        shutil.copyfile(folder / shown.name.removeprefix(f"{name}-"), shown)
 
 
 def collect(folder: Path) -> None:
@@ -59,7 +56,6 @@ def collect(folder: Path) -> None:
                 keep(f"bench_{part}", {"versions": bench["versions"], "rows": rows})
         if bench["medians"]:
             keep("bench", bench | {"rounds": len(bench.pop("timings")) // len(bench["medians"])})
-            keep_figures(folder, "bench")
     else:
         results = json.loads((folder / "results.json").read_text(encoding="utf-8"))
         if results["preset"] != "paper":
@@ -110,22 +106,24 @@ def claims(study: Row, words: str) -> list[Row]:
     return [claim for claim in study["claims"] if re.search(words, claim["statement"])]
 
 
-def fields(schema: Any) -> list[Row]:
-    def shown(default: Any) -> str:
-        named = getattr(default, "name", default)
-        return (
-            "" if named in (None, (), {}) else f"`{str(named).lower() if isinstance(named, bool) else named}`"
-        )
+def carriers(rows: Iterable[Row]) -> str:
+    """What carried the predictions of these rows, on any of their seeds."""
+    return " or ".join(sorted({*re.findall("[a-z]+", " ".join(distinct(rows, "carried by")))}))
 
-    return [
-        {
-            "name": f"`{name}`",
-            "default": shown(field.default),
-            "values": field.allowed,
-            "meaning": field.meaning,
-        }
-        for name, field in schema.described().items()
-    ]
+
+def fields(schema: Any, listed: Any = None) -> Row:
+    """A schema's own fields, and the names of those that the schema already `listed` has with the same default."""
+    own, shared, known = [], [], listed.described() if listed else {}
+    for name, field in schema.described().items():
+        default = getattr(field.default, "name", field.default)
+        if name in known and known[name].default == field.default:
+            shared.append(f"`{name}`")
+            continue
+        shown = "" if default in (None, (), {}) else f"`{str(default).lower()}`"
+        words = field.allowed.removeprefix("one of ")
+        choices = f" ({words})" if words != field.allowed and not words[0].isdigit() else ""
+        own.append({"name": f"`{name}`", "default": shown, "meaning": field.meaning + choices})
+    return {"own": own, "shared": shared}
 
 
 def pages() -> dict[Path, str]:
@@ -136,16 +134,16 @@ def pages() -> dict[Path, str]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    helpers = (table, one, claims, select, column, distinct, spread)
+    helpers = (table, one, claims, carriers, select, column, distinct, spread)
     templates.globals |= {helper.__name__: helper for helper in helpers} | {
         "data": {
             path.stem: json.loads(path.read_text(encoding="utf-8")) for path in sorted(DATA.glob("*.json"))
         },
-        "options": fields(Options),
-        "parameters": fields(pocml.Parameters),
-        "place_parameters": fields(pocml.PlaceParameters),
-        "actor_parameters": fields(ActorParameters),
-        "np": np,
+        "parameters": {
+            "walk": fields(pocml.Parameters),
+            "actor": fields(ActorParameters, pocml.Parameters),
+            "place": fields(pocml.PlaceParameters, pocml.Parameters),
+        },
     }
 
     def rendered(name: str) -> str:

@@ -139,7 +139,13 @@ def _shares(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class ClonedHMM:
-    """A fitted model: `counts[action, clone, next clone]`, where clone c emits the symbol `emits[c]`."""
+    """A fitted model: `counts[action, clone, next clone]`, where clone c emits the symbol `emits[c]`.
+
+    This is the clone-structured cognitive graph of George et al. (Nature Communications 12:2392, 2021), with two
+    additions that make it stronger: several starts, and borrowed counts in predicting. Fit it with more `clones`
+    than there are states that share a symbol. EM can still end in a local optimum, which more `starts` make rarer.
+    The model has no term for observation noise.
+    """
 
     counts: np.ndarray
     emits: np.ndarray

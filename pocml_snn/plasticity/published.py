@@ -1,7 +1,20 @@
 """Rules from the literature. Each is written for the links, and serves the memory too.
 
 Times are in ms, and amplitudes are shares of `ceiling`. A spike counts as efficacy**graded: with `graded` at 1, as
-the probability that it codes, and at 0 as one, however late it comes. The manual names the sources.
+the probability that it codes, and at 0 as one, however late it comes.
+
+The papers' own pages were not at hand. The tests hold the spiking synapses to what was read in their place:
+
+- stdp: the window of Brian2's examples/synapses/STDP.py.
+- triplet: the ten measurements of Sjöström, Turrigiano and Nelson (2001), with the parameters, from sPyNNaker's
+  example of that experiment.
+- btsp: the two time constants, from the paper's abstract and a third party's summary. Its amplitude is ours, and it
+  has no depression.
+- reward_stdp: the equations of Brian2's examples/frompapers/Izhikevich_2007.py. Ours has all pairs, A₋/A₊ = 1.05
+  and no tonic dopamine, and at the defaults a reward of 1 turns a fresh trace into the change that stdp would make.
+  A third party's copy of daspnet.m has nearest spikes, A₋/A₊ = 1.5, a dose of 0.5 on a tonic 0.002, and a change
+  every 10 ms.
+- scaling: the fixed point of Brian2's examples/frompapers/Tetzlaff_2015.py.
 """
 
 from dataclasses import replace

@@ -37,6 +37,17 @@ class Rule:
     what each synapse adds to the dendritic sum that the rule for Ψ reads, and `untied` gives the synapses to and from
     the oscillators weights of their own. `twin` is the same rule on NumPy arrays; without it, the rule runs
     in spikes only.
+
+    Expressions may use `pi`, `inf`, the trigonometric functions, `tanh`, `exp`, `log`, `sqrt`, `abs`, `sign`,
+    `floor`, `ceil`, `clip` and `int`. `rand()` and `randn()` draw from the map's seed. A rule is off wherever its
+    rate is 0, as on an episode's first step for Θ, Ψ and the links. A map keeps its variables, as
+    `extras["theta.NAME"]` and so on, until its text changes.
+
+    A twin takes one object with the rule's names as arrays, a row per state, action or state-action cell, and
+    changes them in place. It runs once a step, so it also stands in for `on_pre`, `on_post` and decay, and it must
+    set `feedback` if the rule does. But the twin of a rule for the memory or the links with `on_pre` or `on_post`
+    is called at each event: `s.event` is "pre", "post" or "update", and its variables have decayed to that moment.
+    `s.rand()` and `s.randn()` draw, though not the circuit's numbers.
     """
 
     name: str

@@ -12,6 +12,7 @@ PAPER_PSI = Rule("paper", "psi", "psi += rate*feedback", twin=twins.paper_psi)
 
 UNTIED = replace(PAPER_THETA, name="untied", untied=True)
 
+# With no depression nothing spreads the map, so on up to 16 states it needs initial_scale=1.5.
 HEBBIAN = Rule(
     "hebbian",
     "theta",
@@ -20,7 +21,8 @@ HEBBIAN = Rule(
     twin=twins.hebbian,
 )
 
-# The window is in radians of gamma phase: 1 radian is 5 ms.
+# The window is in radians of gamma phase: 1 radian is 5 ms. The rule sees phases only modulo 2π, so the Q and V
+# that are read back from its synapses are a poor map.
 _STDP = "gain*fired*sin(spike_phase - theta)*exp((cos(spike_phase - theta) - 1)/window**2)"
 PHASE_STDP = Rule(
     "phase_stdp",

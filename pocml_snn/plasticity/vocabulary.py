@@ -1,4 +1,17 @@
-"""What a rule may read. Nothing here reaches beyond the synapse's two cells, and what is broadcast."""
+"""What a rule may read. Nothing here reaches beyond the synapse's two cells, and what is broadcast.
+
+The manual defines the common names. The others are:
+
+- depression: λ. even: 1 over the observations known.
+- fired, spike_phase: after a pair of spikes, the chance that the oscillator would have fired under thresholds, and
+  the pair's middle.
+- In recruitment, recruited is 1 as the cell is recruited, which is also a plateau; noise is the running share of
+  mismatches; closing is 1 as an action takes a partner; and contrast is half the difference of their innate phases.
+- In the encoder, weight and sense run from 0 to 1, a free cell's weights are 0.5, and surprise is 0. In `on_pre`,
+  efficacy is the sense.
+- In continuous space, visits is the mean of the cell's counts, and give is
+  map_pull*posterior*stiffening/(stiffening + visits).
+"""
 
 SIGNALS = ("reward", "surprise", "plateau")
 _BROADCAST = ("rate", "third_factor", *SIGNALS)

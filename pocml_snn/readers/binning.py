@@ -31,6 +31,22 @@ class Track:
     (x_min, x_max, y_min, y_max). All are in the file's own units; `unit` names that of length if the
     file does. `report` counts the frames, and what was done about the faulty ones.
     `origin` says which part of the file was read.
+
+    The report counts these frames, which are skipped:
+
+    - `lost_frames`: an empty, NaN or masked value, or a leap to a stored (0, 0) or (−1, −1).
+    - `missing_frames`: gaps in the clock, in frames of the median length.
+    - `low_likelihood`: under the cut. A point with no score is a person's, and replaces a prediction.
+    - `frozen_frames`: one exact point for over 150 frames, or until a leap. A real pause jitters.
+    - `leaps`: a brief stay elsewhere, reached by a step of over 5% of the arena at over 6 times the speed about it.
+    - `outside_arena`: strays beyond a gap (at most 2% on each side), or more than half a bin outside a given
+      extent.
+
+    And these crossings:
+
+    - `jitter`: over an edge by at most a tenth of a bin, and back, which is no move.
+    - `corners`: two edges close to their corner between two frames, which is two moves, the deeper first.
+    - `jumps`: any other step past a neighbour, or a lasting leap of over 10% of the arena, which starts an episode.
     """
 
     walk: Walk

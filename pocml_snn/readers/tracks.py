@@ -108,6 +108,15 @@ def read_track(
     parts, animals (`mouse1/nose`) or series. Frames below `likelihood` (0.6 by default) are left out.
     `extent` is the arena's (x_min, x_max, y_min, y_max); by default it is the range of the whole track.
     `encoding` names that of a text file, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
+
+    DeepLabCut's HDF5 needs the extra `hdf5`, SLEAP's `.slp` and HDF5 `sleap`, and an NWB `SpatialSeries` `nwb`. The
+    `body_part` `*/nose` joins the tracks of an animal that was renamed, unless two overlap. Any unit of length or
+    time gives the same walk, and times may be `h:mm:ss` or ISO dates. Rows that share a tick of a coarse clock are
+    spread evenly within it.
+
+    `bins=(10, 1)` suits a linear track. Bins are numbered row by row from the smallest x and the largest y. Each
+    step is decided from its own frame and earlier ones, but faulty frames and the arena are judged from the whole
+    track.
     """
     path = Path(path)
     check_grid(bins, extent)

@@ -148,6 +148,11 @@ def read_trajectory(
 
     `columns` maps those roles to other names. `frame_rate` converts times that count frames. An empty sense was
     not sensed. A gap in time, a teleport, or a long loss of the velocity starts a new episode, with a warning.
+
+    Time is in seconds, or in the unit of its name, as in `time_ms`. Each episode may restart the clock, but within
+    one it must not go back. A gap is over 1 s and over 5 usual intervals. A missing velocity is held for up to 1 s.
+    An end of over 5 s with no velocity and unchanging senses is left out, as is a brief leap. If `x` and `y` differ
+    from the velocity in unit or direction, they are left out, and no error can be scored.
     """
     path = Path(path)
     whole = read_table(path, partial(_header, path, checked_columns(columns)), encoding)

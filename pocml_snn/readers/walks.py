@@ -240,6 +240,15 @@ def read_walk(
     `actions` says whether a row's action `led-to` it or was `taken-from` it, where the file does not show that.
     With no observation, the columns whose names begin with `sense` are the walk's senses, and `label` scores them.
     `encoding` names that of a text file, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
+
+    The file shows whose an action is by the end of an episode that has none, or else by which reading makes moves
+    repeat their outcomes. `bout` and `node` also name the episode and the state. With no `episode`, an empty action
+    parts two episodes, and `NA` or the like is empty if it stands for the first missing action. With no
+    `observation` and no senses, the state is what is seen.
+
+    With a `world`, a file with no header holds one node or one episode per row. A repeated node is one visit,
+    unless an action stays there. A node that the world lacks is left out at either end of an episode, and refused
+    inside one.
     """
     path = Path(path)
     try:

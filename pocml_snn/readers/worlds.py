@@ -195,6 +195,20 @@ def read_world(
     in `state`) or `next_observation`, and the state's `x` and `y`. `columns` maps these roles to
     other names. A drawing has `#` for a wall, and a letter for what is seen in each open cell.
     `encoding` names that of a text file, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
+
+    In a table, `source` and `target`, or `from` and `to`, also name the states. A row with no move gives a dead
+    end's observation.
+
+    In a drawing, `+`, `-`, `|` and box-drawing characters are walls too. A space is an open cell that shows `.`,
+    unless every second column is one. The open cells must be connected, and are numbered row by row over the
+    smallest rectangle that holds them. Text with no walls is refused if it could be something else, and a border of
+    `#` settles that. Rooms drawn as `+--+--+` are refused.
+
+    In a graph, edges may have an `action`, which needs a directed graph, and nodes an `observation`, an `x` and a
+    `y`. An edge list has two nodes to a row, and perhaps NetworkX's `{'action': 'on'}` or a weight, which is
+    ignored. Its edges lead both ways, unless it has actions, a column `next_state` or a `type` of `Directed`, or
+    lists some pair in both orders. Name the file `.edgelist` if it has two nodes only, falls into pieces or has
+    whole weights other than 1, and `.adjlist` if a row is a node and its neighbours.
     """
     world = _world_in(Path(path), checked_columns(columns), encoding)
     if fault := in_pieces(world):

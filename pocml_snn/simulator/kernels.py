@@ -1,6 +1,10 @@
 """Puts the statements that Brian2 generates from the equations into faster loops.
 
 No statement changes, nor the order in which a variable is added to, so the results are Brian2's to the last bit.
+
+With GCC on x86-64 Linux, a wide loop is compiled both for AVX2 and for any processor, and the loader picks one.
+Neither fuses or reorders arithmetic, so machines that share a cache get the same numbers. The read-out is bound by
+memory and comes in small pieces, so a second thread gains little.
 """
 
 import re

@@ -84,6 +84,10 @@ def builtin_task(name: str, *, size: int | None = None, symbols: int | None = No
     """Return the task that `pocml run --task NAME` runs with the same `--size`, `--symbols` and `--seed`.
 
     The seed draws the symbols, and a random graph's moves.
+
+    `size` is a grid's, torus's, hexagon's or egocentric room's side, a tree's levels, or a ring's or random graph's
+    places. It is the rows of a room, which has a third more columns, the look-alike steps of the T-maze's stem, or
+    the number of laps. Symbols are drawn with replacement, and a walk picks evenly among the moves on offer.
     """
     entry = checked_entry(name, size, symbols)
     task = entry.make(entry.size, seed)

@@ -76,6 +76,9 @@ class Senses:
 
     `kind` is `smooth`, with `count` plane waves (16), or `tiles`, with `count` symbols (8) on a floor of `tiles` ×
     `tiles`. `noise` is the deviation of a sense's mean over a theta cycle: by default 0.3, and 0 for tiles.
+
+    A plane wave runs from −1 to 1, and turns by about a radian over 12% of the longer side. A tile's symbol is a
+    one-hot vector. Noise is given per theta cycle so that a faster camera tells no more.
     """
 
     kind: str = "smooth"

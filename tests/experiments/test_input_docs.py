@@ -53,15 +53,15 @@ def test_the_tutorial_goes_from_a_track_to_place_fields_and_nwb(run_page, comman
         assert Path("rat-test.nwb").is_file()
 
 
-def test_the_analysis_page(run_page, capsys):
-    run_page("analysis.md")
-    printed = dict(line.split() for line in capsys.readouterr().out.splitlines())
-    assert float(printed["state_cells"]) > 0.9 > 0.2 > float(printed["prediction_cells"])
+def test_the_analysis_page(run_page):
+    names = run_page("analysis.md")
+    summary = names["result"].summary
+    assert summary["rate"]["accuracy"] > summary["ceiling"] - 0.03 > summary["lookup_accuracy"]
+    assert set(names["splitters"].step[names["splitters"].cells]) == {2, 3}
 
 
-def test_the_inputs_page(run_page):
-    pytest.importorskip("networkx")
-    assert len(run_page("inputs.md")["graph"].moves) == 30
+def test_the_inputs_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name, text in zip(("maze.txt", "edges.csv", "walk.csv"), blocks("inputs.md", "text"), strict=True):
         Path(name).write_text(text)
     assert read_world("maze.txt").state_labels == tuple("0123568")

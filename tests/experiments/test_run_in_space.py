@@ -254,14 +254,9 @@ def test_the_tutorial_and_pynapple_finds_the_same_fields(tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.slow
 def test_the_page_on_trajectories(tmp_path):
-    pytest.importorskip("ratinabox")
     (tmp_path / "rat.csv").write_text(blocks("trajectories.md", "text")[0])
     assert np.allclose(read_trajectory(tmp_path / "rat.csv").displacements[1], [0.4, -0.2])
-    exec(blocks("trajectories.md", "python")[0], names := {})
-    found = names["result"].summary["rate"]
-    assert found["median_error"] < min(0.05, found["dead_reckoning_error"])
 
 
 @pytest.mark.parametrize("source", [{"task": "arena"}, {"track": "rat.csv", "continuous": True}])

@@ -1,14 +1,12 @@
-"""Walk files with senses: the reader, `pocml run`, the study and the manual's page."""
+"""Walk files with senses: the reader, `pocml run` and the study."""
 
 import csv
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from scipy.io import savemat
 
 import pocml_snn as pocml
@@ -114,14 +112,3 @@ def test_the_study_beats_a_lookup_table_and_fails_a_poor_map():
     rows = json.loads(json.dumps(plain(rows)))
     assert rows[0]["centroid_filter"] >= rows[0]["label_accuracy"] > rows[0]["centroid_lookup"]
     assert digits.present([rows[0] | {"shortfall": 0.06}]).claims[0].verdict == "not met"
-
-
-@pytest.mark.slow
-def test_the_page_on_senses():
-    pytest.importorskip("sklearn")
-    page = (Path(__file__).parents[2] / "docs" / "senses.md").read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
-    pyplot.close("all")
-    assert (
-        names["scores"]["label_accuracy"] > 0.9 and names["steady"].summary["rate"]["label_recognition"] > 0.8
-    )

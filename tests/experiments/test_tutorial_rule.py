@@ -57,11 +57,12 @@ def test_the_tutorial_gives_what_it_describes(follow, capsys):
 
 def test_the_plasticity_page_runs(follow):
     names = follow("plasticity.md")
-    assert names["fatigue"].parameters == {"strength": 0.2, "tau": 500}
-    assert names["accuracy"] > 0.9
+    assert names["adapting"].parameters == {"strength": 0.2, "tau": 500}
+    assert names["accuracy"] > 0.9 and 0 < names["seconds"].max() < 100 / 8
 
 
 def test_the_sweep_pages_file_and_python_are_the_same_sweep(follow, capsys):
     follow("sweeps.md", until="## On a cluster")
+    assert Path("alpha.pdf").is_file()
     assert main(["sweep", "sweep.toml", "--out", "results"]) == 0
     assert "0 computed, 2 reused" in capsys.readouterr().out

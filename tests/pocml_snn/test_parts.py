@@ -11,6 +11,7 @@ import pocml_snn as pocml
 PRELUDE = "import brian2, numpy as np, pocml_snn as pocml\nbrian2.prefs.codegen.target = 'numpy'\n"
 
 PAGE = Path(__file__).parents[2] / "docs" / "circuit.md"
+RELEASED = Path(__file__).parents[1] / "released" / "edaf513" / "circuit-variables.json"
 OWN = """
 from brian2 import Network, NeuronGroup, SpikeMonitor, StateMonitor, Synapses, pA
 from pocml_snn.parts import Circuit
@@ -141,12 +142,12 @@ def test_every_membrane_has_a_current_and_the_page_has_every_population():
         OWN
         + EVERY_LEARNER
         + f"""
-import re
+import json, re
 page = open({str(PAGE)!r}, encoding="utf-8").read().split("## Setting weights")[1]
 lines = [line.split("|")[1:3] for line in page.splitlines() if line.startswith("| `")]
 listed = [[re.findall(r"`(\\w+)`", cell) for cell in line] for line in lines]
 parts = [(name, part) for circuit in circuits.values() for name, part in circuit.parts.items()]
-for names, variables in listed:
+for names, variables in listed + json.load(open({str(RELEASED)!r})):
     for name in set(names) - {{"theta_back"}}:
         assert any(set(variables) <= set(part.variables) for found, part in parts if found == name), (name, variables)
 for name, part in parts:

@@ -1,4 +1,17 @@
-"""The order in which a sleep replays the stored walk, and the broadcast signals that steer each replay."""
+"""The order in which a sleep replays the stored walk, and the broadcast signals that steer each replay.
+
+In shares of the sleep:
+
+- Counts fade over `horizon` replayed steps, and from 0.9 over the whole walk.
+- Until 0.6, in the share `recruiting` of the replays, the steps before a surprise get the least used cells,
+  chained. A chain grows if it predicts better, and fades if not.
+- From 0.2 to 0.8, a cell is all but silenced for a replay with the chance `resting`, or up to 4 times that if it is
+  seldom used. A copy then takes over its links.
+- From 0.6 to 0.94, a cell's excitability is its use to the power BIAS, so the more used of two copies wins.
+
+Latencies are shifted by a random part of a time step in each slot. Otherwise rounding favours the leading cell at
+every step, and no new chain can grow.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,12 @@
-"""What value adds to waking: each move's reward, how new its outcomes are, and so the exploration bonus."""
+"""What value adds to waking: each move's reward, how new its outcomes are, and so the exploration bonus.
+
+The pool keeps κ, the rate at which moves tried before have had a new outcome. A new outcome cuts a move's old
+counts to 30κ. So in a world that has been steady one blocked move is enough, and in a slippery one it averages.
+
+The bonus is a count that leads to the largest reward for ever, so it draws the agent through the same wave as a
+reward. After n tries it is max(1 − 2n, 0) + curiosity · (κ·exp(−n/5) + 0.3·variety + 2·spread). A frozen actor
+instead avoids the moves that it has seldom tried.
+"""
 
 from pocml_snn._support.timing import AWAKE, PLANNING
 from pocml_snn.circuit.circuitry import Circuitry, in_order

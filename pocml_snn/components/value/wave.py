@@ -3,6 +3,11 @@
 A level falls from the highest value to the lowest, as an inhibition that wears off. A state-action cell fires when the
 level has fallen to its worth. Its state cell fires with the first of them, and that spike runs back along the links
 into it. So a spike's time is a value, and a later one is further from reward.
+
+The level falls on a logarithmic scale, so with one reward the latency is proportional to the steps to go. Each wave
+is shifted by part of a time step, or rounding would stall the values. Three rules break loops: each repeat of a
+move costs a step until a reward comes, a move that is missing where the agent is sure of its place keeps a tenth of
+its worth, and a little noise breaks ties.
 """
 
 from typing import Any

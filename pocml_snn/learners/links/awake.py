@@ -1,4 +1,8 @@
-"""Unsupervised learning with no replay: the links and the memory learn once, along the walk, as they predict it."""
+"""Unsupervised learning with no replay: the links and the memory learn once, along the walk, as they predict it.
+
+This is the control for replay. Binding learns nothing, and the cells start as a sleep's do, with no fading and no
+recruiting.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 

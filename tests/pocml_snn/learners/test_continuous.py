@@ -202,7 +202,7 @@ def test_an_arena_is_mapped_and_has_grid_cells_at_every_scale(engine):
 
 @pytest.mark.slow
 def test_the_manuals_example(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs" / "continuous.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "trajectories.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python")[1].split("```")[0], names := {})
     assert np.isfinite(names["found"].positions[-1]).all() and len(set(names["cells"])) > 10

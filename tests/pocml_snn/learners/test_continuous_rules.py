@@ -1,7 +1,6 @@
 """The continuous learner under other rules, and under damage."""
 
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -178,10 +177,9 @@ def test_its_rules_are_refused_elsewhere():
         analysis.pairing(rules.AVERAGING)
 
 
-def test_a_run_takes_the_manuals_rule_from_a_file(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "continuous.md").read_text(encoding="utf-8")
-    (tmp_path / "mine.py").write_text(re.findall(r"```python(.*?)```", page, re.S)[1], encoding="utf-8")
-    chosen = {"sense_rule": str(tmp_path / "mine.py"), "sense_rule.step": 0.3}
+def test_a_run_takes_a_rule_from_a_file():
+    file = Path(__file__).parents[2] / "released" / "edaf513" / "sense_rule.py"
+    chosen = {"sense_rule": str(file), "sense_rule.step": 0.3}
     result = pocml.run(trajectory=TRAIN, test_trajectory=TEST, engine="rate", **chosen)
     assert json.loads(json.dumps(result.summary))["parameters"]["sense_rule"]["parameters"] == {"step": 0.3}
     assert result.maps["rate"].extras["sense.miss"].max() > 0
