@@ -136,3 +136,15 @@ def _first_circuit(state: dict[str, Array], now: Mapping[str, Array]) -> dict[st
             "action_cells.bonded": partner >= 0,
         }
     return state
+
+
+# Sessions. In format 1, one along a trajectory was a kind of its own, which counted its cells and did not name them.
+SESSION_KINDS = ("trajectory session",)
+
+
+def session_header(header: dict[str, Any]) -> dict[str, Any]:
+    if header["kind"] not in SESSION_KINDS:
+        return header
+    labels = {name: range(count) for name, count in header["cell_counts"].items()}
+    added = {"cell_labels": labels, "protocol": "unsupervised", "steps_per_slot": 32}
+    return header | added | dict.fromkeys(("priors", "posteriors", "predictions"))

@@ -70,7 +70,7 @@ def _run(**options: Any) -> Any:
         return pocml.run(**options)
 
 
-def _grid_scores(session: analysis.TrajectorySession) -> list[Row]:
+def _grid_scores(session: analysis.Session) -> list[Row]:
     """A cell that opexebo cannot score counts as the worst."""
     try:
         found = analysis.gridness(analysis.field_maps(session, "grid_cells"))

@@ -49,7 +49,9 @@ def _arrays(file: BinaryIO) -> dict[str, Array]:
     return arrays
 
 
-def read_archive(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, Array]]:
+def read_archive(
+    path: PathLike, kind: str, newest: int, formerly: tuple[str, ...] = ()
+) -> tuple[dict[str, Any], dict[str, Array]]:
     """Return the header and the arrays, or say plainly why the file is not of this kind."""
     try:
         file = open(path, "rb")  # noqa: SIM115 (its errors are worded apart from those of the content)
@@ -65,7 +67,7 @@ def read_archive(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any]
         raise
     except Exception:  # zipfile and NumPy raise a dozen kinds of error on damaged input
         raise InputError(f"{path} is not a whole {kind} file: it is cut short or damaged") from None
-    if header.get("kind") != kind:
+    if header.get("kind") not in (kind, *formerly):
         raise InputError(f"{path} holds a {header.get('kind')}, not a {kind}")
     if header.get("format") not in range(1, newest + 1):
         raise InputError(

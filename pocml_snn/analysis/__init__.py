@@ -3,6 +3,7 @@
 from pocml_snn.analysis.decoding import map_origin, median_error, position_errors
 from pocml_snn.analysis.exact import exact_filter
 from pocml_snn.analysis.fields import FieldMaps, Gridness, autocorrelogram, field_maps, gridness
+from pocml_snn.analysis.gathering import record_session
 from pocml_snn.analysis.geometry import principal_plane
 from pocml_snn.analysis.pairing_protocol import Pairing, pairing
 from pocml_snn.analysis.phase_precession import Precession, circular_linear, precession
@@ -10,15 +11,16 @@ from pocml_snn.analysis.phases import PhaseMaps, ThetaLocking, phase_maps, theta
 from pocml_snn.analysis.places import RateMaps, Remapping, rate_maps, remapping, spatial_information
 from pocml_snn.analysis.selectivity import Selectivity, lap_cells, splitter_cells
 from pocml_snn.analysis.senses import label_scores, prototypes, record_encoder
-from pocml_snn.analysis.session import Session, record_session
+from pocml_snn.analysis.session import Session
 from pocml_snn.analysis.tables import results_table
-from pocml_snn.analysis.trajectory_session import TrajectorySession
 from pocml_snn.analysis.trials import (
     PopulationCorrelation,
     TrialActivity,
     population_correlation,
     trial_activity,
 )
+
+TrajectorySession = Session  # one class serves both clocks
 
 __all__ = [
     "FieldMaps",

@@ -10,7 +10,7 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, import_extra
 from pocml_snn._support.schema import as_number
 from pocml_snn.analysis.places import ratio, summed_at
-from pocml_snn.analysis.trajectory_session import TrajectorySession
+from pocml_snn.analysis.session import Session
 from pocml_snn.worlds.senses import Extent, extent_of, longer_side
 from pocml_snn.worlds.trajectory import THETA_PERIOD
 
@@ -61,7 +61,7 @@ def _empty_maps(places: Array, bins: int, unit: str | None) -> FieldMaps:
 
 
 def field_maps(
-    session: TrajectorySession, population: str = "place_cells", *, bins: int = 40, smoothing: float = 1.0
+    session: Session, population: str = "place_cells", *, bins: int = 40, smoothing: float = 1.0
 ) -> FieldMaps:
     """Return each cell's spikes over the time spent, in `bins` square bins along the arena's longer side.
 

@@ -9,7 +9,7 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.analysis.fields import FieldMaps, field_maps
 from pocml_snn.analysis.places import ratio
-from pocml_snn.analysis.trajectory_session import TrajectorySession
+from pocml_snn.analysis.session import Session
 from pocml_snn.worlds.trajectory import THETA_PERIOD
 
 FIELD_EDGE = 0.1  # of the peak rate
@@ -68,11 +68,11 @@ def _main_fields(maps: FieldMaps) -> tuple[Array, Array]:
     return mass > 0, ratio(mass @ maps.centres.reshape(-1, 2), mass.sum(axis=1, keepdims=True))
 
 
-def _moves(session: TrajectorySession, times: Array) -> Array:
+def _moves(session: Session, times: Array) -> Array:
     return session.places_at(times + THETA_PERIOD) - session.places_at(times - THETA_PERIOD)
 
 
-def precession(session: TrajectorySession, population: str = "place_cells") -> Precession:
+def precession(session: Session, population: str = "place_cells") -> Precession:
     """Relate each cell's phases to the animal's way through its main field, while it runs.
 
     Phase 0 is the start of a theta cycle, and a negative correlation means earlier spikes further on.

@@ -42,7 +42,7 @@ class ThetaLocking:
 def _phases(session: Session, population: str, period: float) -> Array:
     # The threshold was crossed somewhere in the step that a spike is stamped with: take its middle.
     _, times = session.spikes_of(population)
-    return 2 * np.pi * ((times + session.time_step / 2) % period) / period
+    return 2 * np.pi * (session.elapsed_at(times + session.time_step / 2) % period) / period
 
 
 def _circular_mean(cosines: Array, sines: Array, spikes: Array) -> tuple[Array, Array]:
@@ -65,7 +65,7 @@ def phase_maps(session: Session) -> PhaseMaps:
 
 
 def theta_locking(session: Session, population: str = "state_cells") -> ThetaLocking:
-    """Return each cell's locking to theta, whose phase is 0 at the start of each row's cycle."""
+    """Return each cell's locking to theta, whose phase is 0 at the start of each cycle."""
     cells, _ = session.spikes_of(population)
     labels, phases = session.cell_labels[population], _phases(session, population, timing.CYCLE_SECONDS)
     cosines, sines, spikes = (

@@ -66,6 +66,7 @@ def ratio(top: Array, bottom: Array) -> Array:
 
 def places_of(session: Session) -> Array:
     """Return the true state on each row."""
+    session.require("walk")
     if session.walk.states is None:
         raise InputError("this session's walk has no states, so where the spikes fell is not known")
     return session.walk.states
@@ -100,8 +101,8 @@ def rate_maps(session: Session, population: str = "state_cells", *, slot: str | 
     "belief" (which replays the place just left), "phase", "prior" or "posterior".
     """
     kept = spikes_in_slot(session.spikes_of(population)[1], slot)
-    labels = session.walk.state_labels
-    occupancy = np.bincount(places_of(session), minlength=len(labels)) * timing.CYCLE_SECONDS
+    places, labels = places_of(session), session.walk.state_labels
+    occupancy = np.bincount(places, minlength=len(labels)) * timing.CYCLE_SECONDS
     rates = ratio(sum_by_place(session, population, kept), occupancy)
     return RateMaps(rates, occupancy, session.cell_labels[population], labels, session.place_positions)
 

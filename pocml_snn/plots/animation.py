@@ -100,6 +100,7 @@ def animate_walk(
     `axes` are three axes of one figure, in that order. Keep the result, and call `.save("walk.gif")`
     on it, or `.to_jshtml()` in a notebook.
     """
+    session.require("walk")
     frames = range(len(session.walk))[rows] if isinstance(rows, slice) else None
     if not frames:
         raise InputError(f"rows must be a slice that keeps some of the session's {len(session.walk)} rows")

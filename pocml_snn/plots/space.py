@@ -11,7 +11,7 @@ from pocml_snn._support.schema import as_number
 from pocml_snn.analysis import fields
 from pocml_snn.analysis.decoding import position_errors
 from pocml_snn.analysis.phase_precession import Precession
-from pocml_snn.analysis.trajectory_session import TrajectorySession
+from pocml_snn.analysis.session import Session
 from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, new_axes
 
 
@@ -23,8 +23,9 @@ def _cell(cell: int, count: int) -> int:
     return as_number("cell", cell, 0, count - 1, whole=True)
 
 
-def decoded_path(session: TrajectorySession, ax: Axes | None = None) -> Axes:
+def decoded_path(session: Session, ax: Axes | None = None) -> Axes:
     """Draw the test's true path as a line, if it is known, and each theta cycle's decoded place as a dot."""
+    session.require("trajectory")
     ax, test = new_axes(ax), session.trajectory[session.test_row :]
     if test.positions is not None:
         broken = np.insert(test.positions, np.flatnonzero(test.starts), np.nan, axis=0)
@@ -39,9 +40,7 @@ def decoded_path(session: TrajectorySession, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def decoding_errors(
-    session: TrajectorySession, estimates: Mapping[str, Array], ax: Axes | None = None
-) -> Axes:
+def decoding_errors(session: Session, estimates: Mapping[str, Array], ax: Axes | None = None) -> Axes:
     """Draw each named estimate's error through the test. A line breaks while its estimate is lost.
 
     An estimate has an (x, y) for each theta cycle of the test, in the frame of the true positions.

@@ -7,7 +7,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.agents.cognitive_map import CognitiveMap
-from pocml_snn.analysis.session import cell_labels
+from pocml_snn.analysis.gathering import cell_labels
 from pocml_snn.model.outcomes import Recording, Replay
 from pocml_snn.plots.style import COLOURS, literal, new_axes
 

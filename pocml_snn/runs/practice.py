@@ -1,6 +1,8 @@
 """One engine's play in an environment, which a checkpoint lets it go on with."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -9,12 +11,16 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn.agents.checkpoint import Checkpoint, Identity
+from pocml_snn.agents.recording import BYTES_PER_SPIKE, Record
+from pocml_snn.analysis.gathering import session_of
 from pocml_snn.analysis.session import Session
+from pocml_snn.learners.acting.engine import WAKING_STEPS
 from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, Played, longest_episode, play
 from pocml_snn.runs.packing import packed, unpacked
 
 Progress = Callable[[int, int], None] | None
 ENDINGS = ("stopped", "truncated", "terminated")
+POPULATIONS = ("state_cells", "observation_cells", "prediction_cells", "action_cells")
 
 
 class _Overseen:
@@ -118,14 +124,36 @@ class Practice:
         self._save_if_due(finished=True)
 
     def test(self, env: Any, episodes: int, progress: Progress) -> None:
-        if self.episodes["test"]:
+        """Play so many episodes, and keep as much of them in a session as the default bound of a record holds."""
+        if self.episodes["test"] or not episodes:
             return
-        longest, played = longest_episode(env, self.episodes["train"]), list[Played]()
-        while len(played) < episodes:
-            played += play(
-                self.actor, env, episodes=1, seed=None if played else self._test_seed, longest=longest
+        actor, longest, played = self.actor, longest_episode(env, self.episodes["train"]), list[Played]()
+        learned = actor.map
+        # A cell fires at most three times in a step, and has a prior and a posterior, among as many spare ones.
+        row_bytes = (3 * BYTES_PER_SPIKE + 32) * (
+            learned.cells + len(learned.symbols) + len(learned.action_labels)
+        )
+        room = Record.megabytes * 2**20 // row_bytes // 2  # since each step may be an episode's only one
+        with ExitStack() as watching:
+            watched = watching.enter_context(
+                actor.watched(Record(spikes=POPULATIONS) if actor.engine == "spiking" else None)
             )
-            if progress:
-                progress(len(played), episodes)
+
+            def count_step() -> None:
+                nonlocal room
+                if (room := room - 1) <= 0:
+                    watching.close()
+
+            while len(played) < episodes:
+                seed = None if played else self._test_seed
+                played += play(actor, env, episodes=1, seed=seed, longest=longest, progress=count_step)
+                if progress:
+                    progress(len(played), episodes)
+        walk: Any = watched.prediction.walk
+        self.session = replace(
+            session_of(actor, walk, watched.prediction, labels=watched.cell_labels),
+            steps_per_slot=WAKING_STEPS,
+            rows_left_out=sum(episode.steps + 1 for episode in played) - len(walk),
+        )
         self.episodes["test"] = played
         self._save_if_due(finished=True)

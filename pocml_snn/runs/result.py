@@ -41,8 +41,8 @@ class RunResult(ABC):
         with atomic_folder(folder, allowed=[CHECKPOINTS]) as draft:
             for engine, learned in self.maps.items():
                 learned.save(draft / map_file(engine))
-            for engine, session in self.sessions.items():
-                session.save(draft / session.file_name(engine))
+            for session in self.sessions.values():
+                session.save(draft / session.file_name)
             rows = self._rows()
             write_csv(draft / self._TABLE, next(rows), rows)
             write_json(draft / "summary.json", self.summary)

@@ -9,7 +9,7 @@ import scipy  # its modules are slow to import, and load on first use
 
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.analysis.decoding import position_errors
-from pocml_snn.analysis.trajectory_session import TrajectorySession
+from pocml_snn.analysis.session import Session
 from pocml_snn.learners.continuous.wiring import SENSE_RANGE
 from pocml_snn.model.damage import damage_in
 
@@ -17,7 +17,7 @@ POOR = 3  # place widths: an error beyond which the cells that fire are not thos
 MUCH = 0.25  # of the cycles
 
 
-def _of_senses(learned: PlaceMap, session: TrajectorySession) -> Iterator[str]:
+def _of_senses(learned: PlaceMap, session: Session) -> Iterator[str]:
     scales, cycles = learned.learned()[1], session.cycles
     senses = cycles.senses[:, [cycles.sense_labels.index(label) for label in learned.sense_labels]]
     test = senses[session.testing]
@@ -35,7 +35,7 @@ def _of_senses(learned: PlaceMap, session: TrajectorySession) -> Iterator[str]:
         )
 
 
-def _of_places(learned: PlaceMap, session: TrajectorySession, far: float) -> Iterator[str]:
+def _of_places(learned: PlaceMap, session: Session, far: float) -> Iterator[str]:
     if (true := session.cycles.positions) is None:
         return
     tracked = np.isfinite(true).all(axis=1)
@@ -49,7 +49,7 @@ def _of_places(learned: PlaceMap, session: TrajectorySession, far: float) -> Ite
         yield f"the median error in training was already {np.median(errors):.3g}"
 
 
-def warn_if_lost(figures: dict[str, Any], learned: PlaceMap, session: TrajectorySession) -> None:
+def warn_if_lost(figures: dict[str, Any], learned: PlaceMap, session: Session) -> None:
     error, far = figures["median_error"], POOR * learned.parameters.place_width
     if (figures["lost_share"] or 0) > 0.5:
         fault = f"was lost for {figures['lost_share']:.0%} of the test"

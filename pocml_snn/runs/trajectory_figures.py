@@ -8,18 +8,18 @@ from matplotlib.figure import Figure
 
 from pocml_snn import analysis, plots
 from pocml_snn._support.arrays import Array
-from pocml_snn.analysis import TrajectorySession
+from pocml_snn.analysis.session import Session
 from pocml_snn.plots.style import COLOURS, panels
 
 SHOWN = 6
-Sessions = Mapping[str, TrajectorySession]
+Sessions = Mapping[str, Session]
 
 
 def _spaced(cells: Array, count: int = SHOWN) -> list[int]:
     return [int(part[len(part) // 2]) for part in np.array_split(cells, count) if len(part)]
 
 
-def _shown_cells(session: TrajectorySession, population: str) -> list[int]:
+def _shown_cells(session: Session, population: str) -> list[int]:
     """Place cells at even steps in the order of recruitment, and the first grid cell of each scale."""
     fired = np.unique(session.firing(population)[0])
     if population == "grid_cells":

@@ -13,8 +13,9 @@ from pocml_snn._support.errors import FolderTaken, InputError
 from pocml_snn.agents.checkpoint import digest_of
 from pocml_snn.agents.place_agent import Localisation, PlaceAgent
 from pocml_snn.agents.place_map import PlaceMap
-from pocml_snn.analysis.decoding import SETTLING_SECONDS, map_origin, median_error, settled
-from pocml_snn.analysis.trajectory_session import TrajectorySession, on_one_clock
+from pocml_snn.analysis.decoding import SETTLING_SECONDS, median_error, settled
+from pocml_snn.analysis.gathering import on_one_clock, session_along
+from pocml_snn.analysis.session import Session
 from pocml_snn.baselines import dead_reckoning, particle_filter
 from pocml_snn.model.engine import ENGINES
 from pocml_snn.runs.course import course_of
@@ -34,7 +35,7 @@ class Followed(NamedTuple):
     map: PlaceMap
     training: Localisation
     testing: Localisation
-    session: TrajectorySession
+    session: Session
 
 
 def _starting_map(options: Options) -> PlaceMap:
@@ -84,27 +85,8 @@ class TrajectoryJob(Job[Followed]):
         agent = PlaceAgent(self.start_for(engine), engine, self.options.backend)
         with bar(engine, "cycles") as progress:
             training = agent.learn(self._whole[: self._cut], progress=progress)
-        testing, true = agent.locate(self._whole[self._cut :]), self.course.train.cycles().positions
-        events: dict[str, Any] = {}
-        for kind in ("spikes", "activity"):
-            first, second = getattr(training, kind), getattr(testing, kind)
-            events[kind] = {
-                name: tuple(map(np.concatenate, zip(first[name], second[name], strict=True)))
-                for name in first
-            }
-        session = TrajectorySession(
-            self._whole,
-            self._cut,
-            self._shifts,
-            np.concatenate([training.positions, testing.positions]),
-            np.zeros(2) if true is None else np.nan_to_num(map_origin(training.positions, true)),
-            **events,
-            cell_counts=testing.cell_counts,
-            grid_spacings=agent.map.grid_spacings,
-            engine=agent.engine,
-            seed=self.options.seed,
-            parameters=agent.map.parameters.as_dict(),
-        )
+        testing = agent.locate(self._whole[self._cut :])
+        session = session_along(agent, self._whole, self._shifts, self._cut, training, testing)
         return Followed(agent.map, training, testing, session)
 
     @cached_property

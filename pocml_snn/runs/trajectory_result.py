@@ -8,7 +8,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn.agents.place_map import PlaceMap
-from pocml_snn.analysis.trajectory_session import TrajectorySession
+from pocml_snn.analysis.session import Session
 from pocml_snn.runs.result import RunResult
 from pocml_snn.worlds.trajectory import Trajectory
 
@@ -23,7 +23,7 @@ class TrajectoryResult(RunResult):
 
     summary: dict[str, Any]
     maps: dict[str, PlaceMap]
-    sessions: dict[str, TrajectorySession]
+    sessions: dict[str, Session]
     estimates: dict[str, Array]
     train: Trajectory
     test: Trajectory

@@ -15,7 +15,8 @@ from pocml_snn.analysis.agreement import agreement_of
 from pocml_snn.analysis.comparison import evaluate, lookup_accuracy, weight_correlation
 from pocml_snn.analysis.exact import ceiling
 from pocml_snn.analysis.fidelity import belief_distances
-from pocml_snn.analysis.session import Session, cell_labels, session_of
+from pocml_snn.analysis.gathering import cell_labels, session_of
+from pocml_snn.analysis.session import Session
 from pocml_snn.learners import learner_of
 from pocml_snn.model.capacity import is_placed, require_memory
 from pocml_snn.model.counts import require_countable
@@ -58,7 +59,7 @@ def _test(agent: Agent, plan: Plan) -> tuple[Prediction, Session]:
     record = Record(spikes=list(cells), intervals=[(0, rows)], megabytes=bound) if spiking else None
     prediction = agent.predict(plan.test, counting=plan.protocol == "transfer", record=record)
     source = plan.test_track or plan.test
-    return prediction, session_of(agent.map, agent.engine, source, prediction, plan.world, rows)
+    return prediction, session_of(agent, source, prediction, plan.world, rows)
 
 
 class WalkJob(Job[EngineResult]):

@@ -35,10 +35,10 @@ def assert_survives_saving(kind, path, again):
         assert np.array_equal(new_arrays[name], values, equal_nan=values.dtype.kind == "f"), name
     chosen = {name: value for name, value in header.pop("parameters").items() if name != "unaided_rule"}
     assert chosen.items() <= new_header["parameters"].items()
-    assert {name: new_header[name] for name in header if name != "format"} | {
-        "format": header["format"]
-    } == header
-    return kind.load(again)
+    opened = kind.load(again)
+    for name in header.keys() - {"kind", "format"}:
+        assert (new_header[name] if name in new_header else getattr(opened, name)) == header[name], name
+    return opened
 
 
 @runs

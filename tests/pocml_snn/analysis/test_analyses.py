@@ -119,10 +119,10 @@ def test_a_session_saves_and_loads(session, tmp_path):
     for name in ("positions", "posteriors", "place_positions"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(session, name))
     np.testing.assert_array_equal(loaded.spikes["oscillators"], session.spikes["oscillators"])
-    header, arrays = read_archive(tmp_path / "session.npz", "session", 1)
+    header, arrays = read_archive(tmp_path / "session.npz", "session", 2)
     for name in arrays.keys() - {"actions"}:
         write_archive(
-            tmp_path / "cut.npz", "session", 1, header, arrays | {name: arrays[name][:2]}, overwrite=True
+            tmp_path / "cut.npz", "session", 2, header, arrays | {name: arrays[name][:2]}, overwrite=True
         )
         with pytest.raises(pocml.InputError, match="damaged session"):
             analysis.Session.load(tmp_path / "cut.npz")

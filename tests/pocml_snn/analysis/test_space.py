@@ -9,7 +9,7 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn import analysis
-from pocml_snn.analysis.trajectory_session import on_one_clock
+from pocml_snn.analysis.gathering import on_one_clock
 from pocml_snn.export import write_nwb
 
 CENTRES = np.array([[0.25, 0.7], [0.6, 0.3]])
@@ -17,19 +17,15 @@ CENTRES = np.array([[0.25, 0.7], [0.6, 0.3]])
 
 def session_along(path, spikes, counts):
     joined, shifts = on_one_clock(*path.split())
-    return analysis.TrajectorySession(
-        joined,
-        len(path.split()[0]),
-        shifts,
-        joined.cycles().positions - 5,
-        np.full(2, 5.0),
-        spikes,
-        {},
-        counts,
-        np.full(counts.get("grid_cells", 0), 0.4),
-        "spiking",
-        0,
-        {},
+    labels = {name: tuple(map(str, range(count))) for name, count in counts.items()}
+    return analysis.Session(
+        *(None, spikes, labels, None, None, None, "spiking", "unsupervised", 0, {"steps_per_slot": 32}),
+        trajectory=joined,
+        test_row=len(path.split()[0]),
+        clock_shifts=shifts,
+        decoded=joined.cycles().positions - 5,
+        origin=np.full(2, 5.0),
+        grid_spacings=np.full(counts.get("grid_cells", 0), 0.4),
     )
 
 
@@ -107,6 +103,17 @@ def test_precession_pools_both_directions_and_is_not_found_where_phase_follows_t
     found = analysis.precession(session_along(path, spikes, {"place_cells": 4}))
     assert found.correlation[:3] == pytest.approx([-1, 1, 0], abs=0.2) and np.isnan(found.correlation[3])
     assert found.slope[0] == pytest.approx(-6 * np.pi, rel=0.1)
+
+
+def test_theta_is_timed_from_each_episodes_start_and_an_analysis_of_walks_is_refused():
+    path = pocml.arena_path(20)
+    path = replace(path, times=path.times + 0.04)
+    times = np.concatenate([part.cycles().times[:-1] for part in path.split()]) + 0.125 / 4
+    session = session_along(path, {"place_cells": (np.zeros(len(times), int), times)}, {"place_cells": 1})
+    locking = analysis.theta_locking(session, "place_cells")
+    assert (locking.phases[0], locking.strengths[0]) == pytest.approx((np.pi / 2 + np.pi / 128, 1))
+    with pytest.raises(pocml.InputError, match="needs a session along a walk"):
+        analysis.rate_maps(session, "place_cells")
 
 
 def test_only_a_clock_that_goes_back_is_moved():

@@ -8,9 +8,9 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn.agents import place_agent
-from pocml_snn.analysis import TrajectorySession, field_maps, gridness, precession
+from pocml_snn.analysis import field_maps, gridness, precession
 from pocml_snn.analysis.decoding import map_origin, median_error, position_errors
-from pocml_snn.analysis.trajectory_session import on_one_clock
+from pocml_snn.analysis.gathering import on_one_clock, session_along
 from pocml_snn.learners.continuous import spiking, wiring
 
 SENSES = pocml.Senses()
@@ -44,17 +44,8 @@ def errors(learned, engine, test=TEST, **parameters):
 
 def session_of(place_map, engine, train, test):
     agent = agent_of(place_map, engine)
-    first, second = agent.learn(train), agent.locate(test)
-    whole, shifts = on_one_clock(train, test)
-    spikes, activity = (
-        {name: tuple(map(np.concatenate, zip(a[name], b[name], strict=True))) for name in a}
-        for a, b in ((first.spikes, second.spikes), (first.activity, second.activity))
-    )
-    decoded = np.vstack([first.positions, second.positions])
-    origin = map_origin(first.positions, train.cycles().positions)
-    cells = first.cell_counts, agent.map.grid_spacings
-    return TrajectorySession(
-        whole, len(train), shifts, decoded, origin, spikes, activity, *cells, engine, 0, {}
+    return session_along(
+        agent, *on_one_clock(train, test), len(train), agent.learn(train), agent.locate(test)
     )
 
 
