@@ -71,7 +71,9 @@ def _notes_on_space(summary: dict[str, Any], engines: list[str]) -> list[str]:
 
 def table(summary: dict[str, Any]) -> str:
     engines = [engine for engine in ("spiking", "rate") if summary[engine]]
-    rows = [[f"{summary['protocol']}, seed {summary['seed']}", *engines]]
+    spared = (summary["rate"] or {}).get("without_damage")
+    titles = [engine + "*" * bool(spared and engine == "rate") for engine in engines]
+    rows = [[f"{summary['protocol']}, seed {summary['seed']}", *titles]]
     rows += [
         [title, *(_cell(summary[engine][key]) for engine in engines)]
         for key, title in ROWS.items()
@@ -79,6 +81,8 @@ def table(summary: dict[str, Any]) -> str:
     ]
     lines = [f"{title:30}" + "".join(f"{cell:>10}" for cell in cells) for title, *cells in rows]
     lines.append("")
+    if spared:
+        lines.append(f"* The rate engine has no spikes, and ran without {spared}.")
     if "env" in summary:
         return "\n".join(lines)
     if "simulated" in summary:

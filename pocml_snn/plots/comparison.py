@@ -76,6 +76,8 @@ def _caption(groups: list[Group], rows: list[Row], measures: list[str], failed: 
     for name in ("protocol", "engine"):
         if rows[0].get(name) and distinct(rows, [name]) == 1:
             parts.append(f"{rows[0][name]} {name}".capitalize())
+    for spared in dict.fromkeys(filter(None, (row.get("without_damage") for row in rows))):
+        parts.append(f"The rate engine ran without {words(spared)}")
     if failed:
         parts.append(f"{failed} of {len(rows) + failed} results failed, and are left out")
     for name in measures:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pocml_snn import readers
-from pocml_snn._support.arrays import Array
+from pocml_snn._support.arrays import Array, stream
 from pocml_snn._support.errors import InputError
+from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.readers.binning import checked_extent
 from pocml_snn.readers.notes import shown, warn
 from pocml_snn.runs.options import Options
@@ -43,14 +44,23 @@ class Course:
         return "\n".join(lines)
 
 
-def _sensing(options: Options, path: Trajectory, extent: Any) -> tuple[Trajectory, Senses, float]:
+def _seed_of(options: Options, start: PlaceMap) -> int:
+    """Of the path and the noise. A map that goes on learning is given a path that it has not had."""
+    visits = round(start.weights.counts.sum()) if start.weights else 0
+    return int(stream(options.seed, f"path after {visits}").integers(2**62)) if visits else options.seed
+
+
+def _sensing(
+    options: Options, start: PlaceMap, path: Trajectory, extent: Any
+) -> tuple[Trajectory, Senses, float]:
+    """The senses are the world's, so they follow from the seed of the map that was learned in it."""
     kind, tiles = options.senses or "smooth", options.tiles or Senses.tiles
-    senses = Senses(kind, extent, options.sense_count, options.sense_noise, tiles, options.seed)
+    senses = Senses(kind, extent, options.sense_count, options.sense_noise, tiles, start.seed)
     drift = DRIFT * longer_side(extent) if options.drift is None else options.drift
-    return senses.along(path, drift, options.seed), senses, drift
+    return senses.along(path, drift, _seed_of(options, start)), senses, drift
 
 
-def _generated(options: Options) -> Course:
+def _generated(options: Options, start: PlaceMap) -> Course:
     cycles = options.steps or TRAINING_CYCLES
     seconds = THETA_PERIOD * (cycles + (options.test_steps or max(cycles // 4, FEWEST_TEST_CYCLES)))
     if seconds > MOST_SECONDS:
@@ -58,7 +68,7 @@ def _generated(options: Options) -> Course:
             f"steps and test_steps may be {MOST_SECONDS / THETA_PERIOD:,.0f} theta cycles in all"
         )
     make, extent = PATHS[options.task]
-    whole, senses, drift = _sensing(options, make(seconds + FRAME, options.seed), extent)
+    whole, senses, drift = _sensing(options, start, make(seconds + FRAME, _seed_of(options, start)), extent)
     cut = round(cycles * THETA_PERIOD / FRAME) + 1
     return Course(whole[:cut], whole[cut:], senses, drift)
 
@@ -70,7 +80,7 @@ def _floor(positions: Array) -> Extent:
     return run if longer_side(whole) > 1.1 * longer_side(run) > 0 else whole
 
 
-def _tracked(options: Options) -> Course:
+def _tracked(options: Options, start: PlaceMap) -> Course:
     path = options.track
     if not isinstance(path, Trajectory):
         names = ("frame_rate", "columns", "body_part", "likelihood", "extent", "encoding")
@@ -78,7 +88,7 @@ def _tracked(options: Options) -> Course:
     if path.positions is None or not len(path) or np.isnan(path.positions).any():
         raise InputError("senses are simulated from positions, so a track needs one on every row")
     given = None if options.extent is None else tuple(checked_extent(options.extent).ravel().tolist())
-    whole, senses, drift = _sensing(options, path, given or _floor(path.positions))
+    whole, senses, drift = _sensing(options, start, path, given or _floor(path.positions))
     return Course(*whole.split(), senses, drift)
 
 
@@ -128,8 +138,9 @@ def _mismatch(cycles: Trajectory) -> str | None:
     return f"the velocity is turned by {turn:.0f}° from x and y" if abs(turn) > MOST_TURN else None
 
 
-def course_of(options: Options) -> Course:
-    course = (_generated if options.task else _recorded if options.track is None else _tracked)(options)
+def course_of(options: Options, start: PlaceMap) -> Course:
+    simulated = _generated if options.task else _tracked
+    course = simulated(options, start) if options.trajectory is None else _recorded(options)
     scored = True
     for name, part in (("training", course.train), ("test", course.test)):
         if (cycles := part.cycles()).starts.all():

@@ -12,8 +12,7 @@ import numpy as np
 
 from pocml_snn._support.errors import InputError, import_extra
 from pocml_snn._support.files import atomic_folder, plain
-from pocml_snn.agents.checkpoint import Checkpoint, Identity, digest_of
-from pocml_snn.model.engine import ENGINES
+from pocml_snn.agents.checkpoint import Identity, digest_of
 from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, action_count
 from pocml_snn.plasticity.twin_source import twin_digest
 from pocml_snn.runs.environment_result import EnvironmentResult
@@ -53,16 +52,11 @@ class EnvironmentJob(Job[Practice]):
         }
         self._practices: list[Practice] = []
         saved = options.map if isinstance(options.map, ActorMap | None) else ActorMap.load(options.map)
-        self._unplayed = [
-            self._make()
-        ]  # each engine has one of its own, and the first also tells the actions
+        # Each engine has an environment of its own, and the first also tells the actions.
+        self._unplayed = [self._make()]
         start = saved or Actor(action_count(self._unplayed[0]), "rate").map
         self.start = replace(start.with_parameters(options.parameters), seed=options.seed)
-        for engine in ENGINES:
-            if folder and not (kept := Checkpoint(checkpoint_file(folder, engine))).is_of(
-                self._identity(engine)
-            ):
-                raise kept.refusal()
+        self.require_own_checkpoints(self._identity)
 
     def _make(self) -> Any:
         return _environment(self.options.env, self.options.env_args or {})

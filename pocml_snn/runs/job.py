@@ -6,7 +6,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from pocml_snn.agents.checkpoint import Checkpoint, Identity
 from pocml_snn.model.damage import OF_CIRCUIT, damage_in
+from pocml_snn.model.engine import ENGINES
+from pocml_snn.runs.folder import checkpoint_file
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.result import RunResult
 
@@ -21,7 +24,6 @@ class Job(ABC, Generic[Found]):
     protocol = "unsupervised"
 
     def __init__(self, options: Options, folder: Path | None) -> None:
-        """Refuse another run's checkpoint in the folder now, though its engine may train last, or not at all."""
         self.options, self.folder = options, folder
 
     def damage_spared(self, engine: str) -> list[str]:
@@ -30,6 +32,13 @@ class Job(ABC, Generic[Found]):
 
     def start_for(self, engine: str) -> Any:
         return self.start.with_parameters(dict.fromkeys(self.damage_spared(engine), 0))
+
+    def require_own_checkpoints(self, identity: Callable[[str], Identity]) -> None:
+        """Refuse another run's now, though its engine may train last, or not at all."""
+        for engine in ENGINES:
+            kept = self.folder and Checkpoint(checkpoint_file(self.folder, engine))
+            if kept and kept.header and not kept.is_of(identity(engine)):
+                raise kept.refusal()
 
     @abstractmethod
     def inputs_digest(self) -> str:

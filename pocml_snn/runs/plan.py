@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pocml_snn._support.errors import InputError
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
 from pocml_snn.components.binding import LARGE_WORLD
 from pocml_snn.learners import Parameters
+from pocml_snn.learners.encoder import state
 from pocml_snn.migrations import Defaults
 from pocml_snn.model.map import labels_met
 from pocml_snn.model.protocols import terms_of
@@ -130,6 +132,18 @@ def _require_fit(plan: Plan) -> None:
     widths = [0 if walk.senses is None else walk.senses[0].size for walk in (plan.train, plan.test)]
     if widths[0] != widths[1]:
         raise InputError("the training walk has {} senses, and the test walk {}".format(*widths))
+    names = [state.sense_names(plan.start), plan.train.sense_labels, plan.test.sense_labels]
+    named = [
+        (what, set(own))
+        for what, own in zip(("map", "training walk", "test walk"), names, strict=True)
+        if own
+    ]
+    for (first, own), (second, given) in pairwise(named):
+        if odd := sorted(own - given or given - own):
+            has, lacks = (first, second) if odd[0] in own else (second, first)
+            raise InputError(
+                f"senses are matched by name, and the {lacks} lacks {odd[0]!r}, which the {has} has"
+            )
     if plan.follows_maze_policy:
         require_maze_map(plan.start.state_labels)
     counted = plan.exploration or plan.train

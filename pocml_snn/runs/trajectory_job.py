@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pocml_snn._support.arrays import Array
-from pocml_snn._support.errors import FolderTaken, InputError
-from pocml_snn.agents.checkpoint import digest_of
+from pocml_snn._support.errors import InputError
+from pocml_snn.agents.checkpoint import Identity, digest_of
 from pocml_snn.agents.place_agent import Localisation, PlaceAgent
+from pocml_snn.agents.place_inputs import PlaceFeed
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.analysis.decoding import SETTLING_SECONDS, median_error, settled
 from pocml_snn.analysis.gathering import on_one_clock, session_along
 from pocml_snn.analysis.session import Session
 from pocml_snn.baselines import dead_reckoning, particle_filter
-from pocml_snn.model.engine import ENGINES
+from pocml_snn.learners.continuous.wiring import READOUTS
 from pocml_snn.runs.course import course_of
-from pocml_snn.runs.folder import checkpoint_file
 from pocml_snn.runs.job import Bar, Job
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.packing import packed
@@ -57,18 +57,23 @@ def _estimate(found: Followed) -> Array:
 class TrajectoryJob(Job[Followed]):
     def __init__(self, options: Options, folder: Path | None) -> None:
         super().__init__(options, folder)
-        if folder and any(checkpoint_file(folder, engine).exists() for engine in ENGINES):
-            raise FolderTaken(f"{folder} holds the checkpoints of another run; choose another folder")
-        self.start, self.course = _starting_map(options), course_of(options)
+        self.start = _starting_map(options)
+        self.course = course_of(options, self.start)
         # Training and test are on one clock, so that a spike's time tells its episode.
         self._whole, self._shifts = on_one_clock(self.course.train, self.course.test)
         self._cut, self._test = len(self.course.train), self.course.test.cycles()
+        self.require_own_checkpoints(self._identity)
         self._scored = _tracked(self.course.train) and _tracked(self.course.test)
         if not settled(self._test).any():
             warnings.warn(
                 f"no episode of the test lasts {SETTLING_SECONDS:g} s, so it has no error to report",
                 stacklevel=3,
             )
+
+    def _identity(self, engine: str) -> Identity:
+        return PlaceFeed(self.start_for(engine), self._whole[: self._cut], learning=True).identity(
+            engine, READOUTS
+        )
 
     def inputs_digest(self) -> str:
         columns = [values for values in vars(self._whole).values() if isinstance(values, np.ndarray)]
@@ -84,7 +89,7 @@ class TrajectoryJob(Job[Followed]):
     def run_engine(self, engine: str, checkpoint: Path | None, bar: Bar) -> Followed:
         agent = PlaceAgent(self.start_for(engine), engine, self.options.backend)
         with bar(engine, "cycles") as progress:
-            training = agent.learn(self._whole[: self._cut], progress=progress)
+            training = agent.learn(self._whole[: self._cut], checkpoint=checkpoint, progress=progress)
         testing = agent.locate(self._whole[self._cut :])
         session = session_along(agent, self._whole, self._shifts, self._cut, training, testing)
         return Followed(agent.map, training, testing, session)
@@ -132,11 +137,9 @@ class TrajectoryJob(Job[Followed]):
         return {"belief_tv": None, "weight_correlation": None, "position_difference": difference}
 
     def facts(self, outcomes: dict[str, Followed]) -> dict[str, Any]:
-        course = self.course
+        course, measured = self.course, outcomes[self.options.engines[0]].map.parameters  # with its width
         return {
-            "parameters": outcomes[
-                self.options.engines[0]
-            ].map.parameters.as_dict(),  # with the measured width
+            "parameters": measured.as_dict(),
             "unit": course.train.unit or course.test.unit,
             "simulated": course.senses and asdict(course.senses) | {"drift": course.drift},
         }

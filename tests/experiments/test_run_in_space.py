@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shlex
+import shutil
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -182,9 +183,9 @@ def test_refusals_name_the_cause_and_leave_nothing(options, cause, tmp_path):
 
 
 def test_a_walks_checkpoints_are_left_alone(tmp_path):
-    (checkpoint := tmp_path / ".checkpoints" / "rate.npz").parent.mkdir()
-    checkpoint.write_text("hours of work")
-    with pytest.raises(pocml.InputError, match="checkpoints of another run"):
+    (checkpoint := tmp_path / ".checkpoints" / "spiking.npz").parent.mkdir()
+    shutil.copy(DOCS.parent / "tests/released/edaf513/main/checkpoint-spiking.npz", checkpoint)
+    with pytest.raises(pocml.InputError, match="checkpoint of a run with other inputs"):
         rate_run(out=tmp_path)
     assert checkpoint.exists()
 
@@ -213,6 +214,16 @@ def test_the_built_in_paths_have_the_cycles_asked_for_and_can_be_swept(tmp_path)
     assert (
         row["train_transitions"] == 400 and row["dead_reckoning_error"] < 0.005 and row["median_error"] < 0.03
     )
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_a_map_goes_on_along_a_new_path_among_the_same_senses(seed):
+    track = {"task": "linear-track", "engine": "rate"}
+    first = pocml.run(**track, steps=600, seed=3)
+    again = pocml.run(**track, steps=100, seed=seed, map=first.maps["rate"])
+    assert np.abs(again.train.positions - first.train.positions[: len(again.train)]).mean() > 0.02
+    assert again.summary["simulated"] == first.summary["simulated"]
+    assert again.summary["rate"]["median_error"] < 0.04
 
 
 def test_the_study_counts_a_lost_seed_against_its_claim():

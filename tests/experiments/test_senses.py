@@ -112,3 +112,14 @@ def test_the_study_beats_a_lookup_table_and_fails_a_poor_map():
     rows = json.loads(json.dumps(plain(rows)))
     assert rows[0]["centroid_filter"] >= rows[0]["label_accuracy"] > rows[0]["centroid_lookup"]
     assert digits.present([rows[0] | {"shortfall": 0.06}]).claims[0].verdict == "not met"
+
+
+def test_senses_of_other_names_are_refused_before_any_training(monkeypatch):
+    walk = pocml.grid(2).walk(200)
+    walk = replace(walk, signals={"senses": np.eye(2)[walk.states % 2]}, sense_labels=("sense_a", "sense_b"))
+    other = replace(walk, sense_labels=("sense_a", "sense_c"))
+    learned = pocml.run(walk=walk, engine="rate", epochs=1).maps["rate"]
+    monkeypatch.delattr(pocml.Agent, "learn")
+    for options in ({"walk": walk}, {"walk": replace(walk, sense_labels=()), "map": learned}):
+        with pytest.raises(pocml.InputError, match="the test walk lacks 'sense_b'"):
+            pocml.run(test_walk=other, engine="rate", **options)

@@ -3,6 +3,8 @@
 import pytest
 
 import pocml_snn as pocml
+from pocml_experiments.commands.table import table
+from pocml_snn import plots
 from pocml_snn.model.damage import OF_CIRCUIT
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -51,6 +53,8 @@ def test_damage_to_the_circuit_is_refused_in_rates(name, learned_grid):
 def test_beside_spikes_the_intact_baseline_is_labelled():
     result = pocml.run(learner="paper", steps=600, spike_loss=1)
     assert result.summary["rate"]["without_damage"] == "spike_loss"
+    assert "rate*" in (printed := table(result.summary)) and "ran without spike_loss" in printed
+    assert "ran without spike loss" in plots.compare(result).caption
     assert result.summary["rate"]["accuracy"] > 0.9 > 0.5 > result.summary["spiking"]["accuracy"]
     assert [each.map.parameters.spike_loss for each in result.engines.values()] == [1, 0]
 
