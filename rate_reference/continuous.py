@@ -3,14 +3,16 @@
 Lengths are in widths of the kernel. The belief is a phasor per oscillator, and nothing holds a position.
 """
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rate_reference.plasticity import Plasticity, Synapses
+from rate_reference.plasticity import SLOT, LatencyCode, Plasticity, Synapses, Volley
 
 Floats = NDArray[np.floating]
+SENSE_RANGE = 2.0  # a coded sense lies within ± this
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class PlaceLearner:
     """`waves` is W, a row per oscillator. `theta`, `senses` and `counts` have a row per recruited cell.
 
     `rules` has the rule of Θ as "place", and that of the senses' weights as "sense". `oscillators` and `states` are
-    false for each cell that a lesion has silenced.
+    false for each cell that a lesion has silenced. `at_spikes` names the rules that act at spikes.
+
+    A rule's clock starts each cycle with its second slot, since a cycle is learned at the end of the next one's first.
     """
 
     def __init__(
@@ -51,7 +55,9 @@ class PlaceLearner:
         rules: dict[str, Plasticity],
         oscillators: NDArray[np.bool_] | None = None,
         states: NDArray[np.bool_] | None = None,
+        at_spikes: Collection[str] = (),
     ) -> None:
+        self.at_spikes = at_spikes
         self.firing = np.ones(len(waves), bool) if oscillators is None else oscillators
         self.alive = np.ones(c.cells, bool) if states is None else states
         self.waves, self.precision, self.c, self.rules = waves, precision, c, rules
@@ -59,7 +65,7 @@ class PlaceLearner:
         self.used, spare = len(theta), ((0, c.cells - len(theta)), (0, 0))
         self.theta, self.senses, self.counts = (np.pad(x, spare) for x in (theta, senses, counts))
         for rule in rules.values():
-            rule.variables = {name: np.pad(values, spare) for name, values in rule.variables.items()}
+            rule.now = SLOT
         self.phasors = np.zeros(self.theta.shape, np.complex64)
         self.refresh(np.arange(self.used))
         self.ripeness = 1.0 * (np.arange(c.cells) < self.used)
@@ -81,7 +87,7 @@ class PlaceLearner:
         self.z = np.full(len(self.waves), 0j if self.searching else 1 + 0j)
 
     def step(
-        self, move: Floats, sensed: Floats, learning: bool
+        self, move: Floats, sensed: Floats, learning: bool, signals: Mapping[str, float] = {}
     ) -> tuple[NDArray[np.complexfloating], Floats]:
         """Run a theta cycle. Return the phasors after the move, and each cell's similarity to them."""
         c, used, searching = self.c, self.used, self.searching
@@ -112,8 +118,12 @@ class PlaceLearner:
             mismatch = (confidence * self._superposed(posterior - prior) * z.conj()).imag.clip(-1, 1)
             shift = c.pull * self.waves @ (self.coupling @ (mismatch * self.firing))
             self.z = z * np.exp(1j * shift)
-            if known.any() and learning:
-                self._learn(z, similarity, posterior, shift, sensed)
+            if learning:
+                heard = {**signals, "rate": 1.0, "surprise": known.any() * max(1 - prior @ likelihood, 0.0)}
+                if self.at_spikes and used:
+                    self._spike(z, posterior, sensed, heard)
+                if known.any():
+                    self._learn(z, similarity, posterior, shift, sensed, heard)
             if known.any() and alive.any():
                 # While the map grows, only a search can have gone wrong, and to be off the map is no sign of it.
                 self._weigh(
@@ -122,6 +132,8 @@ class PlaceLearner:
                     confidence * self.searched if learning else 1.0,
                 )
         self.ripeness[: self.used] = (self.ripeness[: self.used] + 1 / c.ripening).clip(max=1)
+        for rule in self.rules.values():
+            rule.now += 4 * SLOT
         return z, similarity
 
     def _weigh(self, here: float, anywhere: float, weight: float) -> None:
@@ -131,6 +143,27 @@ class PlaceLearner:
         if self.doubt > self.c.patience:
             self.start()
 
+    def _spike(
+        self, z: NDArray[np.complexfloating], posterior: Floats, sensed: Floats, heard: dict[str, float]
+    ) -> None:
+        """The oscillators and the sense cells fire two slots before the posterior, by when a surprise is known."""
+        code, (firing,), (known,) = LatencyCode(), self.firing.nonzero(), np.isfinite(sensed).nonzero()
+        states = code.spikes(posterior, 2 * SLOT)
+        phases = Volley(firing, SLOT * (-np.angle(z[firing, None]) / (2 * np.pi) % 1))
+        levels = Volley(known, SLOT * (1 - sensed[known, None] / SENSE_RANGE) / 2)
+        for pathway, name, weights, early, events in (
+            ("place", "theta", self.theta, phases, ("post", "pre")),
+            ("sense", "weight", self.senses, levels, ("pre", "post")),
+        ):
+            if pathway in self.at_spikes:
+                rule, weights = self.rules[pathway], weights[: self.used]
+                s = Synapses(**heard | {"surprise": 0.0}, event=events[0], efficacy=1.0)
+                rule.apply(name, weights, early.cells, s, early.times, axis=1)
+                s = Synapses(**heard, event=events[1], efficacy=states.efficacy)
+                rule.apply(name, weights, states.cells, s, states.times)
+        if "place" in self.at_spikes:
+            self.refresh(np.arange(self.used))
+
     def _learn(
         self,
         z: NDArray[np.complexfloating],
@@ -138,6 +171,7 @@ class PlaceLearner:
         posterior: Floats,
         shift: Floats,
         sensed: Floats,
+        heard: dict[str, float],
     ) -> None:
         c, known = self.c, np.isfinite(sensed)
         closeness = ((similarity - c.match).clip(0) / (1 - c.match)) ** 2
@@ -145,12 +179,15 @@ class PlaceLearner:
         if not closeness.any() and self.used < c.cells:
             closeness, posterior, recruited = np.r_[closeness, 1], np.r_[posterior, 0], np.r_[recruited, 1]
             self.used += 1
+            for rule in self.rules.values():
+                rule.variables = {name: _with_new_row(values) for name, values in rule.variables.items()}
+                rule.last = None if rule.last is None else _with_new_row(rule.last)
         active = np.flatnonzero(posterior + closeness)
 
         def taking_part(rule: Plasticity) -> tuple[NDArray[np.integer], Synapses]:
             cells = np.arange(self.used) if rule.every_cycle else active
             return cells, Synapses(
-                rate=1.0,
+                **heard | {"plateau": heard.get("plateau", 0.0) + recruited[cells, None]},
                 posterior=posterior[cells, None],
                 recruited=recruited[cells, None],
                 closeness=closeness[cells, None].astype(float),
@@ -161,14 +198,20 @@ class PlaceLearner:
         s.give = c.map_pull * s.posterior * c.stiffening / (c.stiffening + s.visits)
         s.map_pull, s.stiffening = c.map_pull, c.stiffening
         s.shift, s.spike_phase, s.fired = shift, np.angle(z) * self.firing, 1.0 * self.firing
-        self.rules["place"].apply("theta", self.theta, cells, s)
+        if self.rules["place"].updating:
+            self.rules["place"].apply("theta", self.theta[: self.used], cells, s, 4 * SLOT)
         self.refresh(cells)
 
         cells, s = taking_part(self.rules["sense"])
         self.counts[cells] += s.closeness * known
         s.sense, s.sensed = np.nan_to_num(sensed), 1.0 * known
         s.count, s.sense_memory = self.counts[cells], c.sense_memory
-        self.rules["sense"].apply("weight", self.senses, cells, s)
+        if self.rules["sense"].updating:
+            self.rules["sense"].apply("weight", self.senses[: self.used], cells, s, 4 * SLOT)
+
+
+def _with_new_row(values: Floats) -> Floats:
+    return np.pad(values, ((0, 1), (0, 0)))
 
 
 def _normalised(weights: Floats) -> Floats:

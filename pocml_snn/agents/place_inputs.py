@@ -1,5 +1,6 @@
 """A trajectory as a place map's engines get it, with the map's code of the senses kept true to it."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -18,9 +19,9 @@ from pocml_snn.learners.continuous.rate import PlaceRate
 from pocml_snn.learners.continuous.spiking import PlaceSpiking, network_cells
 from pocml_snn.model.engine import Engine, Rows
 from pocml_snn.model.recordable import Cells, Pathway, Recordable
-from pocml_snn.plasticity.rule import variables_of
+from pocml_snn.plasticity.rule import compiled_form, variables_of
 from pocml_snn.plasticity.twin_source import twin_digest
-from pocml_snn.worlds.trajectory import Trajectory
+from pocml_snn.worlds.trajectory import SIGNALS, Trajectory
 
 
 class PlaceFeed:
@@ -42,6 +43,10 @@ class PlaceFeed:
         check_range(cycles, start)
         self.map, self.cycles, self.learning, self.length = start, cycles, learning, len(cycles)
         self._inputs, self._unplaced = inputs_of(cycles, start.learned()[1])
+        pulses = np.cumsum(~cycles.starts) % start.parameters.third_factor_period == 0
+        self._inputs["third_factor"] = pulses & ~cycles.starts
+        if learning:
+            _check_rewards(start, self._inputs)
         self._unplaced[: max(measured - 1, 0)] = True  # a position there would depend on later rows
 
     def rows(self, first: int, stop: int) -> Rows:
@@ -74,12 +79,21 @@ class PlaceFeed:
         start, cycles = self._given
         twins = [twin_digest(rule) for rule in start.parameters.rules.values() if engine == "rate"]
         held = start.arrays() if start.weights else {}
-        described = [engine, sorted(spikes), twins, start.seed, start.sense_labels, cycles.sense_labels]
+        described = [
+            engine,
+            sorted(spikes),
+            twins,
+            start.seed,
+            start.sense_labels,
+            cycles.sense_labels,
+            sorted(cycles.signals),
+        ]
         arrays = (
             cycles.times,
             cycles.velocities,
             cycles.senses,
             cycles.starts,
+            *(cycles.signals.get(name, np.zeros(0)) for name in SIGNALS),
             *(held[name] for name in sorted(held)),
         )
         return Identity(digest_of(described, *arrays), start.parameters)
@@ -104,6 +118,23 @@ class PlaceFeed:
             weights=weights,
             time_steps=timing.SLOTS * wiring.STEPS_PER_SLOT,
         )
+
+
+def _check_rewards(start: PlaceMap, inputs: Mapping[str, Array]) -> None:
+    for rule in (
+        rule for rule in start.parameters.rules.values() if "reward" in compiled_form(rule)["reads"]
+    ):
+        if "reward" not in inputs:
+            raise InputError(
+                f"the {rule.modifies}_rule {rule.name!r} reads reward, and this trajectory has none; "
+                'put it in trajectory.signals["reward"]'
+            )
+        if missed := np.count_nonzero(inputs["reward"][~inputs["sensed"].any(axis=1)]):
+            warnings.warn(
+                f"{missed:,} of the rewards come in cycles in which nothing is sensed, "
+                f"and the update of rule {rule.name!r} does not run in those",
+                stacklevel=4,
+            )
 
 
 def _calibrated(blank: PlaceMap, cycles: Trajectory) -> tuple[PlaceMap, int]:

@@ -17,7 +17,7 @@ SIGNALS = ("reward", "surprise", "plateau")
 _BROADCAST = ("rate", "third_factor", *SIGNALS)
 _STATE_CELL = ("posterior", "prior", "recruited")
 _OSCILLATOR = ("expected_phase", "spike_phase", "fired")
-_PLACE_CELL = ("rate", "posterior", "recruited", "closeness", "visits")
+_PLACE_CELL = (*_BROADCAST, "posterior", "recruited", "closeness", "visits")
 
 # By pathway. The first name is the weight.
 VOCABULARY = {
@@ -36,7 +36,18 @@ PHASES = ("theta", "psi")
 AT_SPIKES = (*_BROADCAST, "efficacy")
 DRAWS = ("rand", "randn")
 # A rule that declares or sets one of these names means a variable of its own.
-YIELDING = (*SIGNALS, *DRAWS, "recruited", "closing", "contrast", "visits", "noise", "even", "efficacy")
+YIELDING = (
+    *SIGNALS,
+    *DRAWS,
+    "third_factor",
+    "efficacy",
+    "recruited",
+    "closing",
+    "contrast",
+    "visits",
+    "noise",
+    "even",
+)
 
 FUNCTIONS = dict.fromkeys(("sin", "cos", "tan", "tanh", "exp", "log", "sqrt", "abs", "sign"), 1)
 FUNCTIONS |= dict.fromkeys(("arcsin", "arccos", "arctan", "floor", "ceil", "int"), 1) | {"clip": 3}

@@ -1,15 +1,17 @@
 """A trajectory: how an animal moved and what it sensed, a row per sample."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array
-from pocml_snn._support.errors import InputError
+from pocml_snn._support.errors import InputError, unknown_name
 
 THETA_PERIOD = 0.125  # seconds
 MOST_CYCLES = 10**7
+SIGNALS = {"reward": np.add, "plateau": np.maximum}  # and how a cycle gathers its samples of each
 _ROUNDING = 1e-5  # of a cycle: a row this soon after a cycle's end is at its end
 
 
@@ -29,6 +31,20 @@ def _floats(name: str, values: Any, rows: int | None, columns: int | None = None
     return array
 
 
+def _signals(given: Any, rows: int) -> dict[str, Array]:
+    if not isinstance(given, Mapping):
+        raise InputError('a trajectory\'s signals must be a dict, such as {"reward": rewards}')
+    for name in given.keys() - SIGNALS.keys():
+        raise unknown_name("signal of a trajectory", name, SIGNALS)
+    signals = {name: _floats(f"{name}s", values, None) for name, values in given.items()}
+    for name, values in signals.items():
+        if len(values) != rows or np.isnan(values).any():
+            raise InputError(f"the signal {name!r} needs a number for each of the {rows:,} rows")
+    if (signals.get("plateau", np.zeros(0)) < 0).any():
+        raise InputError("a plateau cannot be negative")
+    return signals
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Trajectory:
     """A row per sample, at any steady or uneven rate.
@@ -37,7 +53,8 @@ class Trajectory:
     second; on an episode's first row it is ignored. `senses` has a column per sense, and NaN where one was not
     sensed. `starts` is true on the first row of each episode, which begins at an unknown place. `positions` holds
     the true (x, y), NaN where it was lost, or is `None`. It serves scores and plots, and no learner is given it.
-    `unit` names the unit of length, if that is known.
+    `unit` names the unit of length, if that is known. `signals` may give a "reward", received since the row before,
+    and a "plateau", for each row. Learning rules read them.
     """
 
     times: Array
@@ -47,6 +64,7 @@ class Trajectory:
     positions: Array | None = None
     sense_labels: tuple[str, ...] = ()
     unit: str | None = None
+    signals: Mapping[str, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         times = _floats("times", self.times, None)
@@ -68,8 +86,17 @@ class Trajectory:
             if wrong.any():
                 raise InputError(f"at index {wrong.argmax()}, the trajectory's {fault}")
         positions = None if self.positions is None else _floats("positions", self.positions, rows, 2)
-        checked = (times, velocities, senses, starts, positions, labels)
-        for name, value in zip(self.__dataclass_fields__, checked, strict=False):
+        checked = (
+            times,
+            velocities,
+            senses,
+            starts,
+            positions,
+            labels,
+            self.unit,
+            _signals(self.signals, rows),
+        )
+        for name, value in zip(self.__dataclass_fields__, checked, strict=True):
             object.__setattr__(self, name, value)
 
     def __len__(self) -> int:
@@ -86,7 +113,8 @@ class Trajectory:
             )
         positions = None if self.positions is None else self.positions[rows]
         parts = self.times[rows], self.velocities[rows], self.senses[rows], self.starts[rows]
-        return Trajectory(*parts, positions, self.sense_labels, self.unit)
+        signals = {name: values[rows] for name, values in self.signals.items()}
+        return Trajectory(*parts, positions, self.sense_labels, self.unit, signals)
 
     @property
     def intervals(self) -> Array:
@@ -127,7 +155,8 @@ class Trajectory:
         """Return a row per theta cycle, timed at the cycle's end, and made of no later sample.
 
         An episode's first sample is a row of its own. Each later row has the displacement of the samples in its
-        cycle, and the mean of their senses. A cycle with no sample has no move and NaN senses.
+        cycle, the mean of their senses, the sum of their rewards and their highest plateau. A cycle with no sample
+        has no move and NaN senses.
         """
         if self.seconds / period > MOST_CYCLES:
             raise InputError(
@@ -137,18 +166,19 @@ class Trajectory:
         if not len(self):
             return self
         columns = zip(*(self[rows]._episode_cycles(period) for rows in self.episodes), strict=True)
-        times, velocities, senses, starts, positions = map(np.concatenate, columns)
+        times, velocities, senses, starts, positions, *gathered = map(np.concatenate, columns)
         known = None if self.positions is None else positions
-        return Trajectory(times, velocities, senses, starts, known, self.sense_labels, self.unit)
+        signals = dict(zip(self.signals, gathered, strict=True))
+        return Trajectory(times, velocities, senses, starts, known, self.sense_labels, self.unit, signals)
 
     def _episode_cycles(self, period: float) -> tuple[Array, ...]:
         elapsed = (self.times - self.times[0]) / period
         count = int(elapsed[-1] + _ROUNDING) + 1  # an unfinished cycle is left out
         cycle = np.ceil(elapsed - _ROUNDING).astype(int)
 
-        def summed(values: Array) -> Array:
-            totals = np.zeros((count + 1, values.shape[1]))
-            np.add.at(totals, cycle, values)
+        def summed(values: Array, gather: np.ufunc = np.add) -> Array:
+            totals = np.zeros((count + 1, *values.shape[1:]))
+            gather.at(totals, cycle, values)
             return totals[:count]
 
         sensed = summed(~np.isnan(self.senses))
@@ -157,4 +187,5 @@ class Trajectory:
         positions = np.full((count, 2), np.nan)
         if self.positions is not None:
             positions = np.column_stack([np.interp(times, self.times, axis) for axis in self.positions.T])
-        return times, summed(self.displacements) / period, senses, np.arange(count) == 0, positions
+        signals = (summed(values, SIGNALS[name]) for name, values in self.signals.items())
+        return times, summed(self.displacements) / period, senses, np.arange(count) == 0, positions, *signals

@@ -18,6 +18,7 @@ from pocml_snn.model.engine import Input
 from pocml_snn.worlds.trajectory import Trajectory
 
 SYNAPSES = {"place": "theta", "sense": "memory"}  # of each pathway
+HEARD = ("reward", "plateau", "third_factor")
 INPUTS = {
     "move_x": Input("the displacement in this cycle, in widths"),
     "move_y": Input("the same along y"),
@@ -25,6 +26,7 @@ INPUTS = {
     "sensed": Input("1 for each sense that has a value", vector=True),
     "starting": Input("1 on an episode's first row"),
     "learning": Input("0 freezes all plasticity"),
+    **{name: Input("which rules may read") for name in HEARD},
 }
 
 
@@ -91,5 +93,5 @@ def inputs_of(cycles: Trajectory, scales: Scales) -> tuple[dict[str, Array], Arr
             moves[row] += owed
     coded = ((cycles.senses - scales.centres) / scales.spreads).clip(-SENSE_RANGE, SENSE_RANGE)
     sensed = np.isfinite(coded) & ~behind[:, None]
-    inputs = {"move_x": moves[:, 0], "move_y": moves[:, 1], "starting": cycles.starts}
+    inputs = {"move_x": moves[:, 0], "move_y": moves[:, 1], "starting": cycles.starts, **cycles.signals}
     return inputs | {"sense": np.where(sensed, coded, 0), "sensed": sensed}, behind

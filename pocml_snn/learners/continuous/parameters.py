@@ -4,7 +4,7 @@ from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import schema, setting
 from pocml_snn.model.parameters import FoundRule, WithRules
 from pocml_snn.plasticity import shipped
-from pocml_snn.plasticity.rule import Rule, decays_of, is_timed, require_twin
+from pocml_snn.plasticity.rule import Rule, require_twin
 
 STRUCTURAL = ("features", "place_width")  # they fix the phases, so they cannot change once a map is made
 # The kinds of damage that take phases from the oscillators' spikes, or blur them.
@@ -42,6 +42,7 @@ class PlaceParameters(WithRules):
 
     place_rule: FoundRule = setting(shipped.ANCHORING, "the rule of Θ: a name, a file or a Rule")
     sense_rule: FoundRule = setting(shipped.AVERAGING, "the rule of M, the synapses from the sense cells")
+    third_factor_period: int = setting(4, "cycles between the third factor's pulses", ge=1, le=10**9)
 
     # The rate engine takes the lesions. It has no spikes, and refuses damage to them.
     spike_jitter: float = setting(
@@ -58,13 +59,6 @@ class PlaceParameters(WithRules):
     def __post_init__(self) -> None:
         if self.track_floor >= self.match:
             raise InputError(f"track_floor ({self.track_floor:g}) must be under match ({self.match:g})")
-        for rule in self.rules.values():
-            lacking = {"on_pre or on_post": is_timed(rule), "differential equations": decays_of(rule)}
-            for what in filter(lacking.get, lacking):
-                raise InputError(
-                    f"rule {rule.name!r} cannot serve the continuous learner, whose rules run once a cycle, "
-                    f"with no {what}"
-                )
 
     @property
     def rules(self) -> dict[str, Rule]:

@@ -8,9 +8,10 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn.learners.continuous import wiring
-from pocml_snn.learners.continuous.model import SYNAPSES, Start
+from pocml_snn.learners.continuous.model import HEARD, SYNAPSES, Start
 from pocml_snn.model.damage import require_meaning_in_rates
 from pocml_snn.model.engine import Activity, Engine, Rows
+from pocml_snn.plasticity.rule import decays_of, is_timed
 from pocml_snn.plasticity.twins import plasticity, restore_rules, snapshot_of
 from rate_reference.continuous import Constants, PlaceLearner
 
@@ -35,9 +36,12 @@ class PlaceRate(Engine):
         rules = {
             name: plasticity(rule, name, weights.shape_of(name), start) for name, rule in chosen.rules.items()
         }
+        for name, rule in chosen.rules.items():  # a twin is not called in every cycle, so it cannot keep time
+            rules[name].timed = is_timed(rule) or bool(decays_of(rule))
+        at_spikes = [name for name, rule in chosen.rules.items() if is_timed(rule)]
         self._alive = alive = start.living_cells()
         self.learner = PlaceLearner(
-            *weights, start.precision, constants, rules, alive["oscillators"], alive["states"]
+            *weights, start.precision, constants, rules, alive["oscillators"], alive["states"], at_spikes
         )
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
@@ -53,7 +57,8 @@ class PlaceRate(Engine):
                 if rows.starting[row]:
                     learner.start()
                 lost[row] = learner.searching
-                phasors[row], similarity = learner.step(moves[row], senses[row], rows.learning[row])
+                signals = {name: float(getattr(rows, name)[row]) for name in HEARD}
+                phasors[row], similarity = learner.step(moves[row], senses[row], rows.learning[row], signals)
                 in_field[row, : len(similarity)] = similarity > wiring.FIELD
         found = Activity(
             readouts={"phases": np.where(lost[:, None] | ~learner.firing, np.nan, np.angle(phasors))}

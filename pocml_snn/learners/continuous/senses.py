@@ -5,8 +5,8 @@ from typing import Any
 from brian2 import Synapses
 
 from pocml_snn.circuit.rhythm import Rhythm, link
-from pocml_snn.circuit.synapse_code import FittedRule, statements
-from pocml_snn.learners.continuous.states import CELL_WORDS, learning_event
+from pocml_snn.circuit.synapse_code import statements
+from pocml_snn.learners.continuous.states import fitted_parts, learning_event
 from pocml_snn.learners.continuous.wiring import SENSE_RANGE
 from pocml_snn.simulator.internals import connect_all
 
@@ -42,8 +42,7 @@ visit = closeness_post*fired_pre
 count += visit
 visits_post += visit*sense_share
 """
-WORDS = {word: f"{name}_post" for word, name in CELL_WORDS.items()} | {
-    "rate": "1.0",
+WORDS = {
     "sense": "(level_pre*fired_pre)",
     "sensed": "fired_pre",
     "count": "count",
@@ -68,13 +67,14 @@ def sense_cells(
         link(cells, rhythm.vectors[name], name)
     cells.run_regularly(SENSE, clock=rhythm.gamma, name="sense_cells_read")
     # Synapses are numbered so that their random draws do not depend on the number of state cells.
-    fitted = FittedRule(rule, WORDS, synapse="j*N_pre + i", stream=1)
+    fitted, parts = fitted_parts(rule, "weight", "post", WORDS, synapse="j*N_pre + i", stream=1)
+    on_post = {"learn": statements(COUNT, parts["update"]), "post": parts["on_post"]}
     memory = Synapses(
         cells,
         states,
         statements(MEMORY, fitted.equations),
-        on_pre=COMPARE,
-        on_post={"learn": statements(COUNT, fitted.update("weight"))},
+        on_pre=statements(COMPARE, parts["on_pre"]),
+        on_post={name: code for name, code in on_post.items() if code},
         on_event={"learn": learning_event(rule)},
         name="memory",
         **rhythm.options,

@@ -8,7 +8,7 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn.circuit.driver import Driver, Tape
-from pocml_snn.circuit.values import OFFSET_PERIOD, offsets_of, rule_values
+from pocml_snn.circuit.values import noise_offsets, offsets_of, rule_values
 from pocml_snn.learners.continuous import wiring
 from pocml_snn.learners.continuous.model import INPUTS, SYNAPSES, Start
 from pocml_snn.learners.continuous.parameters import PlaceParameters
@@ -113,9 +113,15 @@ def _values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
 
 class PlaceNetwork(Driver):
     builder = "pocml_snn.learners.continuous.network:build"
-    derived: ClassVar = {
-        "theta": "cos_theta = cos(theta)*recruited_pre; sin_theta = sin(theta)*recruited_pre"
-    }
+    derived: ClassVar = {"theta": wiring.REFRESH}
+
+    def finish_cycle(self, offsets: Array) -> None:
+        """A cycle is learned in the first slot of the next, so run that slot of an empty one."""
+        rows = Rows(INPUTS, round(self.now / timing.CYCLE_SECONDS), 1)
+        tape = self.tape.columns(rows, timing.AWAKE, noise_offset=offsets_of(rows, offsets))
+        self.simulator.set({"tape.values": tape, "row.tape_start": self.now}, prefix=True)
+        self.simulator.run(self.now, timing.SLOT_SECONDS, [])
+        self.now += timing.SLOT_SECONDS
 
 
 def network_cells(in_use: int, parameters: PlaceParameters) -> int:
@@ -128,8 +134,7 @@ class PlaceSpiking(Engine):
 
     def __init__(self, start: Start, backend: str) -> None:
         self._start, self._used = start, len(start.weights.theta)
-        draws = stream(start.seed, "noise offsets", start.transitions)
-        self._offsets = draws.integers(timing.NOISE_DRAWS, size=OFFSET_PERIOD)
+        self._offsets = noise_offsets(start)
         self._asked = backend  # a name, or a function that hosts the network
         self._open(network_cells(self._used, start.parameters))
 
@@ -180,10 +185,10 @@ class PlaceSpiking(Engine):
         )
 
     def weights(self) -> dict[str, Array]:
-        # The last row is learned in the first slot of the next, so an empty one follows it, and is taken back.
         network, before = self.network, self.snapshot()
-        self._play(Rows(INPUTS, round(network.now / timing.CYCLE_SECONDS), 1))
+        network.finish_cycle(self._offsets)  # which is taken back
         read = network.simulator.get
+        used = int(read("state_cells.recruited").sum())
         flat = {"theta": read("theta.theta"), "memory": read("memory.weight"), "counts": read("memory.count")}
         for pathway, rule in self._start.parameters.rules.items():
             own = network.rule_variables(SYNAPSES[pathway], rule)
@@ -191,7 +196,7 @@ class PlaceSpiking(Engine):
         found = {}
         for name, values in flat.items():
             columns = self._start.weights.shape_of("place" if name.startswith("theta") else "sense")[1]
-            found[name] = values.reshape(-1, network.shape["cells"]).T[: self._used, :columns].astype(float)
+            found[name] = values.reshape(-1, network.shape["cells"]).T[:used, :columns].astype(float)
         self.restore(before)
         return found
 

@@ -7,9 +7,10 @@ from brian2 import Synapses
 
 from pocml_snn.circuit import latency_cells
 from pocml_snn.circuit.rhythm import Rhythm, draw, link
-from pocml_snn.circuit.synapse_code import FittedRule, statements
-from pocml_snn.learners.continuous.wiring import FIELD, STATE_CONSTANTS
-from pocml_snn.simulator.internals import connect_all, sum_on_clock
+from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
+from pocml_snn.learners.continuous.model import HEARD
+from pocml_snn.learners.continuous.wiring import FIELD, REFRESH, STATE_CONSTANTS
+from pocml_snn.simulator.internals import connect_all, outside_time, sum_on_clock
 
 STATE_CELL = """
 matched : 1                   # dendrite: sum over oscillator spikes of cos(spike phase - Θ)
@@ -116,6 +117,18 @@ learning : 1 (linked)
 slot : integer (linked)
 last_step : integer (linked)
 """
+# What the rules hear of a cycle is held from its second slot until its update, in the first slot of the next.
+SIGNALS = statements(
+    *(f"{name} : 1 (linked)\nheld_{name} : 1" for name in HEARD), "held_surprise : 1", "held_learning : 1"
+)
+HEAR = statements(
+    *(f"held_{name} = int(slot == PHASE)*{name} + int(slot != PHASE)*held_{name}" for name in HEARD),
+    """
+    held_surprise *= int(slot != PHASE)
+    held_surprise += int(slot == POSTERIOR and sense_spikes > 0)*clip(1 - pooled_sum, 0, 1)
+    held_learning = learning*(1 - searching)
+    """,
+)
 DOUBT = """
 surprise = log((likelihood_sum/(recruited_cells + tiny) + least_evidence)/(pooled_sum + least_evidence))
 weight = (1 - searching)*int(sense_spikes > 0)*(1 + learning*(confidence*searched - 1))
@@ -139,25 +152,40 @@ posterior_w_post += int(slot_pre == POSTERIOR)*efficacy_pre*cos_theta
 posterior_v_post += int(slot_pre == POSTERIOR)*efficacy_pre*sin_theta
 """
 READ = "matched_pre += cos_theta*cos_gamma_pre + sin_theta*sin_gamma_pre"
-REFRESH = "cos_theta = cos(theta); sin_theta = sin(theta)"
 
 # When a state cell's synapses learn: if it fired for the posterior or is near, or else in every plastic cycle.
 LEARNING = {
     "learn": "slot == BELIEF and last_step == 1 and past_posterior + closeness > 0",
     "learn_all": "slot == BELIEF and last_step == 1 and past_plastic*recruited > 0",
 }
-# What both rules read of the state cell. Nothing learns outside those events, so the rate there is 1.
+# What both rules read of the state cell.
 CELL_WORDS = {
     "posterior": "past_posterior",
     "recruited": "recruiting",
     "closeness": "closeness",
     "visits": "past_visits",
 }
-THETA_WORDS = {word: f"{name}_pre" for word, name in CELL_WORDS.items()} | {
-    "rate": "1.0",
+THETA_WORDS = {
     **{word: f"{word}_pre" for word in ("give", "map_pull", "stiffening")},
     **{word: f"{word}_post" for word in ("shift", "spike_phase", "fired")},
 }
+
+
+def fitted_parts(
+    rule: dict[str, Any], weight: str, state: str, words: dict[str, str], **options: Any
+) -> tuple[FittedRule, dict[str, str]]:
+    """Return a rule and the code of its parts. The state cell is at the end `state`: "pre" or "post"."""
+    words = words | {word: f"{name}_{state}" for word, name in CELL_WORDS.items()}
+    fitted = FittedRule(rule, words | {"rate": "1.0", "third_factor": "heard_third_factor"}, **options)
+    # Nothing is updated outside the events of `LEARNING`, so the rate there is 1.
+    parts = {"update": fitted.update(weight, plateau=f"(heard_plateau + recruiting_{state})")}
+    for part in ("on_pre", "on_post"):
+        own = part == f"on_{state}"
+        rate = f"(heard_learning*recruited_{state}" + f"*int(slot_{state} == POSTERIOR)" * own + ")"
+        parts[part] = fitted.update(
+            weight, part, rate=rate, efficacy=EFFICACY.format(state) if own else "1.0"
+        )
+    return fitted, parts
 
 
 def learning_event(rule: dict[str, Any]) -> str:
@@ -173,12 +201,13 @@ def state_pool(rhythm: Rhythm) -> Any:
 def search_cell(rhythm: Rhythm, pool: Any) -> Any:
     """It starts a search at each episode's start, and when the senses fit the whole map better than this place."""
     firing = "searching > 0 and slot == PHASE and last_step == 1"
-    cell = rhythm.cells(1, SEARCH_CELL, "search_cell", threshold=firing, reset="")
+    cell = rhythm.cells(1, SEARCH_CELL + SIGNALS, "search_cell", threshold=firing, reset="")
     link(cell, pool, "pooled_sum", "likelihood_sum", "recruited_cells", "spent_cells", "strong_cells")
-    link(cell, rhythm.row, "starting", "learning")
+    link(cell, rhythm.row, "starting", "learning", *HEARD)
     link(cell, rhythm.pacemaker, "slot", "last_step")
     cell.run_regularly(DOUBT, clock=rhythm.theta, order=-2, name="search_cell_doubt")
-    cell.run_regularly(GATE, clock=rhythm.gamma, order=4, name="search_cell_gate")
+    cell.run_regularly(GATE + HEAR, clock=rhythm.gamma, order=4, name="search_cell_gate")
+    rhythm.broadcast |= {name: (cell, f"held_{name}") for name in (*HEARD, "surprise", "learning")}
     return cell
 
 
@@ -214,13 +243,14 @@ def state_cells(rhythm: Rhythm, count: int, pool: Any, search: Any, rules: dict[
 
 def state_pathway(rhythm: Rhythm, states: Any, ring: Any, rule: dict[str, Any]) -> Any:
     """Θ. By the shipped rule, a recruit takes the oscillators' spike phases, and later gives way to its corrections."""
-    fitted = FittedRule(rule, THETA_WORDS)
+    fitted, parts = fitted_parts(rule, "theta", "pre", THETA_WORDS)
+    parts = {part: statements(code, REFRESH * fitted.changes_weight(part)) for part, code in parts.items()}
     synapses = Synapses(
         states,
         ring,
         statements(THETA, fitted.equations),
-        on_pre={"kick": KICK, "learn": statements(fitted.update("theta"), REFRESH)},
-        on_post=READ,
+        on_pre={"kick": statements(KICK, parts["on_pre"]), "learn": parts["update"]},
+        on_post=statements(READ, parts["on_post"]),
         on_event={"learn": learning_event(rule)},
         dtype=dict.fromkeys(("theta", "cos_theta", "sin_theta"), np.float32),
         name="theta",
@@ -229,4 +259,7 @@ def state_pathway(rhythm: Rhythm, states: Any, ring: Any, rule: dict[str, Any]) 
     connect_all(synapses, by="post")  # oscillator by oscillator, the order of the read-out
     fitted.listen(synapses, rhythm)
     synapses.learn.when = "end"
+    for pathway, part in ((synapses.kick, "on_pre"), (synapses.post, "on_post")):
+        if not parts[part]:  # so that a spike does not pay for the decay of a trace
+            outside_time(pathway)
     return synapses

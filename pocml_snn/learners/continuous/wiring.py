@@ -16,6 +16,8 @@ FIELD = 0.6  # the similarity at the edge of a place field
 FIELD_LENGTH = 2 * float(np.sqrt(-2 * np.log(FIELD)))
 LONGEST_MOVE = 3.0  # in one cycle: the heading cells can fire no faster
 SENSE_RANGE = 2.0  # a coded sense lies within ± this
+# What Θ's synapses derive from their phase. Those of a free cell carry nothing.
+REFRESH = "cos_theta = cos(theta)*recruited_pre; sin_theta = sin(theta)*recruited_pre"
 # The parameters that the state cells hold.
 STATE_CONSTANTS = (
     *("match", "track_floor", "search_floor", "search_leak", "found"),
