@@ -52,7 +52,11 @@ class Localisation:
 
 
 class PlaceAgent:
-    """Learns a `PlaceMap` from velocities and senses, and finds its place in it. It never reads true positions."""
+    """Learns a `PlaceMap` from velocities and senses, and finds its place in it. It never reads true positions.
+
+    A sense that is NaN is left out. A jump of over three widths takes several cycles, which have no position. A rest
+    of minutes while learning can raise the error. A cell covers about a quarter of a width squared.
+    """
 
     def __init__(
         self, place_map: PlaceMap | None = None, engine: str = "spiking", backend: str = "auto"
@@ -97,10 +101,11 @@ class PlaceAgent:
         spikes: Collection[str] = wiring.READOUTS,
         voltages: Collection[str] = (),
         record: Record | None = None,
+        checkpoint: PathLike | None = None,
         progress: Progress | None = None,
     ) -> Localisation:
         """Follow a trajectory with plasticity frozen. Each episode starts at an unknown place."""
-        loop = Loop(progress=progress)
+        loop = Loop(checkpoint, progress)
         return self._follow(PlaceFeed(self.map, trajectory, learning=False), loop, spikes, voltages, record)
 
     def _follow(

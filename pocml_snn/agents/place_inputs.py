@@ -87,6 +87,7 @@ class PlaceFeed:
             start.sense_labels,
             cycles.sense_labels,
             sorted(cycles.signals),
+            self.learning,
         ]
         arrays = (
             cycles.times,

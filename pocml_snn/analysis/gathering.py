@@ -116,8 +116,12 @@ def on_one_clock(train: Trajectory, test: Trajectory) -> tuple[Trajectory, Array
     )
     places = [np.full((len(x), 2), np.nan) if x.positions is None else x.positions for x in (train, test)]
     positions = None if train.positions is None and test.positions is None else np.concatenate(places)
+    signals = {
+        name: np.r_[values, test.signals.get(name, np.zeros(len(test)))]
+        for name, values in train.signals.items()
+    }
     joined = Trajectory(
-        times, velocities, senses, starts, positions, train.sense_labels, train.unit or test.unit
+        times, velocities, senses, starts, positions, train.sense_labels, train.unit or test.unit, signals
     )
     return joined, np.array(shifts)
 

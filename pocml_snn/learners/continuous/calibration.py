@@ -1,4 +1,8 @@
-"""The scales of space and of the senses, measured on an animal's first moves. No true position is read."""
+"""The scales of space and of the senses, measured on an animal's first moves. No true position is read.
+
+The width is at least two cycles' run. A sense's 1st to 99th percentile becomes ±1, is clipped at ±2, and stays as first
+measured. A late sense is measured on its own first 30 s.
+"""
 
 import warnings
 from dataclasses import replace

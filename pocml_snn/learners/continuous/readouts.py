@@ -10,7 +10,7 @@ from pocml_snn.learners.continuous import wiring
 from pocml_snn.simulator.internals import connect_all
 
 # Theta's inhibition wears off through each cycle, and a ramp of excitation grows with the way run in the field. So the
-# cell fires ever earlier as the animal crosses it.
+# cell fires ever earlier as the animal crosses it. The phase holds while the animal does, and saturates where it turns.
 PLACE_CELL = """
 dv/dt = v_peak/(4*gamma) : volt   # relative to threshold
 ramp : volt                   # dendrite: the heading cells' spikes since the field was entered

@@ -44,6 +44,11 @@ def _rule_values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
 
 
 def _damage_values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
+    """A dead state cell is still recruited in its turn, and wasted. Weights are never damaged.
+
+    Nothing makes up for jitter, which multiplies similarity by exp(−(jitter / 5 ms)² / 2). Positions are decoded from
+    the damaged spikes, so their error includes the decoder's.
+    """
     chosen, seed, alive = start.parameters, start.seed, start.living_cells()
     oscillators, states, senses = (
         alive["oscillators"],

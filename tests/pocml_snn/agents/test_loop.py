@@ -28,6 +28,11 @@ def mapper(engine, **parameters):
     return pocml.PlaceAgent(pocml.PlaceMap.blank({"cells": 128} | parameters), engine)
 
 
+def mapped():
+    (agent := mapper("rate")).learn(TRACK)
+    return agent
+
+
 def interrupt(done, total):
     if done < total:
         raise KeyboardInterrupt
@@ -74,6 +79,18 @@ def test_a_trajectory_resumes_to_the_very_same_outcome(
     np.testing.assert_equal(vars(found.recording), vars(expected.recording))
 
 
+def test_a_test_resumes_and_is_not_taken_for_learning(tmp_path, saving_always):
+    agent, path = mapped(), tmp_path / "run.npz"
+    with pytest.raises(KeyboardInterrupt):
+        agent.locate(TRACK, checkpoint=path, progress=interrupt)
+    with pytest.raises(FolderTaken):
+        agent.learn(TRACK, checkpoint=path)
+    steps = []
+    found = agent.locate(TRACK, checkpoint=path, progress=lambda done, _: steps.append(done))
+    assert steps == [481]
+    np.testing.assert_equal(found.positions, agent.locate(TRACK).positions)
+
+
 @pytest.mark.filterwarnings("ignore:state cells ran out")
 def test_a_walk_that_is_recorded_resumes_too(tmp_path, saving_always):
     world = pocml.grid(3)
@@ -90,6 +107,7 @@ def test_a_walk_that_is_recorded_resumes_too(tmp_path, saving_always):
     "other",
     [
         lambda path: mapper("rate").learn(LATE, checkpoint=path),
+        lambda path: mapped().locate(TRACK, checkpoint=path),
         lambda path: mapper("rate", pull=0.2).learn(TRACK, checkpoint=path),
         lambda path: mapper("spiking").learn(TRACK, checkpoint=path),
         lambda path: mapper("rate").learn(TRACK, checkpoint=path, spikes=["grid_cells"]),

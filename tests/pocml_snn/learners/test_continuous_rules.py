@@ -235,6 +235,15 @@ def test_a_rule_that_reads_reward_needs_one_and_says_when_it_misses_one(mapped):
         agent.learn(TEST.in_darkness(5, 20))
 
 
+def test_a_run_gives_its_rules_the_reward_and_its_session_keeps_it(tmp_path):
+    chosen = OWN | {"cells": 128, "engine": "rate", "out": tmp_path}
+    result = pocml.run(trajectory=rewarded(TRAIN), test_trajectory=replace(TEST, signals={}), **chosen)
+    assert result.maps["rate"].extras["place.paid"].max() > 1
+    result.sessions["rate"].save(tmp_path / "kept.npz")
+    kept = analysis.Session.load(tmp_path / "kept.npz").trajectory.signals["reward"]
+    np.testing.assert_equal(kept[: len(TRAIN)], rewarded(TRAIN).signals["reward"])
+
+
 def test_a_cycle_sums_its_rewards_and_takes_its_highest_plateau():
     signals = {"reward": [1, 2, -3, 4, 0, 7], "plateau": [0, 0.5, 1, 0, 0.2, 1]}
     still = pocml.Trajectory(np.arange(6) / 16, np.zeros((6, 2)), np.zeros((6, 1)), signals=signals)
