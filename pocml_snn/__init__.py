@@ -8,6 +8,7 @@ from pocml_snn._support.errors import InputError, SimulationError
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.episode import Episode
+from pocml_snn.agents.maps import load_map
 from pocml_snn.agents.place_agent import Localisation, PlaceAgent
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.agents.recording import Record
@@ -79,6 +80,7 @@ __all__ = [
     "grid",
     "hexagonal_grid",
     "linear_track_path",
+    "load_map",
     "lookup_accuracy",
     "path_trajectory",
     "rules",

@@ -3,9 +3,11 @@
 | kind | format 1 | format 2 | format 3 |
 |---|---|---|---|
 | map | names no learner and no amplitude code | does not say what may grow | as 2, with a sparse memory |
+| map of an actor | has no encoder | today's | |
 | checkpoint | one digest, of the inputs and the parameters of its time | begun under other defaults | today's |
 """
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,7 +16,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array, power_of_two
 
-MAP_FORMAT, CHECKPOINT_FORMAT = 4, 3
+MAP_FORMATS, CHECKPOINT_FORMAT = {"map": 4, "place map": 1, "map of an actor": 2}, 3
 FIRST_PARAMETERS = """cells unaided_rule sure_evidence mismatch_cost habituation relearning_rate patience settling
 features dimensions alpha initial_scale floor leak pseudo_count eta_q eta_v depression theta_rule psi_rule
 memory_rule learn_theta learn_psi learn_memory theta_schedule psi_schedule memory_schedule third_factor_period
@@ -24,6 +26,7 @@ oscillator_lesion state_lesion action_lesion observation_lesion synaptic_noise w
 FIRST_CODE = {"amplitude_code": "thresholds"}
 FIRST_STEPS = {"steps_per_slot": 32}
 FIRST_MAZE = {"features": 4096, "steps_per_slot": 256}
+FIRST_REWARD_STDP = "f9817eb3ea9d0c41"  # how the SHA-256 of its text begins
 WORLD_OPTIONS = ("task", "size", "symbols", "world", "walk", "track", "protocol", "map")
 
 
@@ -33,6 +36,8 @@ def _first_learner(protocol: str, asked: object = None) -> str:
 
 def map_header(header: dict[str, Any]) -> dict[str, Any]:
     """Return a map's header in today's format."""
+    if header["kind"] != "map":
+        return header
     chosen = dict(header["parameters"])
     alias = chosen.pop("unaided_rule", None)
     if header["format"] == 1:
@@ -44,6 +49,26 @@ def map_header(header: dict[str, Any]) -> dict[str, Any]:
         recruits = header["protocol"] == "unsupervised" and chosen["learner"] != "paper"
         header = header | {"growing": [name for name in usual if recruits and chosen[name] == usual[name]]}
     return {"origin": {}} | header | {"parameters": chosen}
+
+
+def stored_rule(rule: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The first `reward_stdp` had no tau_weight. Give it the one with which it learns as it did."""
+    parts = ("on_pre", "on_post", "update")
+    text = "".join(str(rule.get(part)) for part in ("equations", *parts))
+    if not hashlib.sha256(text.encode()).hexdigest().startswith(FIRST_REWARD_STDP):
+        return rule
+    scaled = "rate*ceiling*(tau_eligible*tau_dopamine/(tau_eligible + tau_dopamine)/tau_weight)*"
+    return {
+        **rule,
+        **{part: rule[part].replace("rate*ceiling*", scaled) for part in parts},
+        "parameters": rule["parameters"] | {"tau_weight": _overlap(rule["parameters"])},
+        "ranges": rule["ranges"] | {"tau_weight": [1e-3, 1e9]},
+    }
+
+
+def _overlap(parameters: Mapping[str, float]) -> float:
+    tag, dose = parameters["tau_eligible"], parameters["tau_dopamine"]
+    return tag * dose / (tag + dose)
 
 
 class Defaults(NamedTuple):
@@ -74,6 +99,13 @@ def maps_as_begun(start: Any, checkpoint_format: int) -> Iterator[Any]:
         yield start
         return
     start = replace(start, growing=())
+    for name in ("memory_rule", "link_rule"):
+        rule = getattr(start.parameters, name)
+        if (
+            rule.parameters.keys() >= {"tau_eligible", "tau_dopamine", "tau_weight"}
+            and rule.name == "reward_stdp"
+        ):
+            start = start.with_parameters({f"{name}.tau_weight": _overlap(rule.parameters)})
     if checkpoint_format == 1:
         start = start.with_parameters(
             FIRST_CODE, learner=_first_learner(start.protocol, start.parameters.learner)
@@ -83,7 +115,11 @@ def maps_as_begun(start: Any, checkpoint_format: int) -> Iterator[Any]:
 
 
 def checkpoint_parameters(header: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in header.get("parameters", {}).items() if name != "unaided_rule"}
+    return {
+        name: stored_rule(value) if isinstance(value, dict) else value
+        for name, value in header.get("parameters", {}).items()
+        if name != "unaided_rule"
+    }
 
 
 def is_first_checkpoint_of(header: Mapping[str, Any], start: Any, digest: Callable[[Any], str]) -> bool:
@@ -139,7 +175,7 @@ def _first_circuit(state: dict[str, Array], now: Mapping[str, Array]) -> dict[st
 
 
 # Sessions. In format 1, one along a trajectory was a kind of its own, which counted its cells and did not name them.
-SESSION_KINDS = ("trajectory session",)
+SESSION_KINDS = {"trajectory session": 1}
 
 
 def session_header(header: dict[str, Any]) -> dict[str, Any]:

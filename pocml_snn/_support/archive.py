@@ -50,9 +50,12 @@ def _arrays(file: BinaryIO) -> dict[str, Array]:
 
 
 def read_archive(
-    path: PathLike, kind: str, newest: int, formerly: tuple[str, ...] = ()
+    path: PathLike, kind: str, newest: int, others: Mapping[str, int] = {}
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Return the header and the arrays, or say plainly why the file is not of this kind."""
+    """Return the header and the arrays, or say plainly why the file is not of this kind.
+
+    `others` has the newest format of each further kind that will do.
+    """
     try:
         file = open(path, "rb")  # noqa: SIM115 (its errors are worded apart from those of the content)
     except OSError as error:
@@ -67,9 +70,9 @@ def read_archive(
         raise
     except Exception:  # zipfile and NumPy raise a dozen kinds of error on damaged input
         raise InputError(f"{path} is not a whole {kind} file: it is cut short or damaged") from None
-    if header.get("kind") not in (kind, *formerly):
+    if header.get("kind") not in (kind, *others):
         raise InputError(f"{path} holds a {header.get('kind')}, not a {kind}")
-    if header.get("format") not in range(1, newest + 1):
+    if header.get("format") not in range(1, (newest := others.get(header["kind"], newest)) + 1):
         raise InputError(
             f"{path} has format {header.get('format')!r}; this release reads up to format {newest}"
         )

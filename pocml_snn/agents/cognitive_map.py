@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from pocml_snn import migrations
-from pocml_snn._support.archive import read_archive, write_archive
+from pocml_snn._support.arrays import Array, part_of
 from pocml_snn._support.errors import InputError
-from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
 from pocml_snn.agents.senses import stand_in
 from pocml_snn.learners import Parameters, ParametersLike, as_parameters, learner_of, settled, with_learner
 from pocml_snn.model import counts
 from pocml_snn.model.map import DENSE, LABELS, Map
-from pocml_snn.model.parameters import RULE_FIELDS, STRUCTURAL
-from pocml_snn.plasticity.rule import compiled_form, pathway_of_variable
+from pocml_snn.model.parameters import STRUCTURAL
+from pocml_snn.model.stored import StoredMap
+from pocml_snn.plasticity.rule import pathway_of_variable
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
@@ -48,7 +47,7 @@ def _matrix(name: str, values: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CognitiveMap(Map):
+class CognitiveMap(Map, StoredMap):
     """The phases Θ = WQ and Ψ = WV, a row per state or action, and the count memory.
 
     `projection` is W. `memory[s, o]` counts observations, and `moves[s, a]` the moves seen on offer.
@@ -59,6 +58,7 @@ class CognitiveMap(Map):
     or "observation", whichever "relabelled" names.
     """
 
+    _kind, _header = "map", (*HEADER, "growing", "origin")
     parameters: Parameters
     origin: Mapping[str, Any] = field(default_factory=dict)
 
@@ -129,9 +129,7 @@ class CognitiveMap(Map):
             else self.parameters.updated(values, **more)
         )
         changed = changed.with_defaults(vars(self.parameters))
-        for name in STRUCTURAL:
-            if getattr(changed, name) != (fixed := getattr(self.parameters, name)):
-                raise InputError(f"{name} is {fixed} in this map, and cannot change once a map is made")
+        self._require_same(STRUCTURAL, changed)
         given = {**(values if isinstance(values, Mapping) else {}), **more}
         start = replace(
             self, growing=tuple(name for name in self.growing if given.get(name) in (None, "auto"))
@@ -141,11 +139,10 @@ class CognitiveMap(Map):
                 raise InputError("cells is for the unsupervised protocol, and this map's states are told")
             start = replace(learner_of(self.parameters).grown(start, changed.cells), growing=())
             changed = changed.updated(features=start.parameters.features)
-        result = replace(start, parameters=changed, extras=_without_stale_variables(start, changed))
+        result = start._under(changed)
         if result.parameters.learner == self.parameters.learner:
             return result
-        alone = learner_of(self.parameters).binding_alone(start)
-        return replace(alone, parameters=changed, extras=_without_stale_variables(alone, changed))
+        return learner_of(self.parameters).binding_alone(start)._under(changed)
 
     def with_empty_memory(self) -> "CognitiveMap":
         """Return the same structure for a new environment: no observations, no moves seen, and no stored walk."""
@@ -156,52 +153,29 @@ class CognitiveMap(Map):
         """What makes the predictions: "binding", or "links" where binding fell short."""
         return learner_of(self.parameters).carried_by(self)
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the map as an .npz file."""
-        header = {name: getattr(self, name) for name in (*HEADER, "growing")}
+    def arrays(self) -> dict[str, Array]:
         arrays = {name: getattr(self, name) for name in DENSE} | counts.stored(self.memory)
-        arrays |= {f"extra.{name}": values for name, values in self.extras.items()}
-        header |= {"parameters": self.parameters.as_dict(), "origin": dict(self.origin)}
-        write_archive(path, "map", migrations.MAP_FORMAT, header, arrays, overwrite=overwrite)
+        return arrays | {f"extra.{name}": values for name, values in self.extras.items()}
 
     @classmethod
-    def load(cls, path: PathLike) -> "CognitiveMap":
-        """Read a map that `save` or `pocml run` wrote, with either engine."""
-        header, arrays = read_archive(path, "map", migrations.MAP_FORMAT)
-        try:
-            # As text, a rule could name a Python file, and opening a map must never run one.
-            if not isinstance(header["parameters"], dict):
-                raise InputError("its parameters are not a table of names and values")
-            if not all(isinstance(header["parameters"].get(name, {}), dict) for name in RULE_FIELDS):
-                raise InputError("its rules are not stored in full")
-            if not all(isinstance(header[name], list) for name in LABELS):
-                raise InputError("its labels are not lists")
-            header = migrations.map_header(header)
-            shape = len(header["state_labels"]), len(header["observation_labels"])
-            return cls(
-                **{name: arrays[name] for name in DENSE},  # type: ignore[arg-type]
-                memory=counts.from_stored(arrays, shape),
-                **{name: header[name] for name in HEADER},
-                growing=tuple(map(str, header["growing"])),
-                parameters=Parameters(**header["parameters"]),
-                origin=_checked_origin(dict(header["origin"])),
-                extras={name[6:]: values for name, values in arrays.items() if name.startswith("extra.")},
-            )
-        except KeyError as error:
-            raise InputError(f"{path} is a damaged map: it lacks {error}") from None
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{path} is a damaged map: {error}") from None
+    def _from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "CognitiveMap":
+        shape = len(header["state_labels"]), len(header["observation_labels"])
+        return cls(
+            **{name: arrays[name] for name in DENSE},  # type: ignore[arg-type]
+            memory=counts.from_stored(arrays, shape),
+            **{name: header[name] for name in HEADER},
+            growing=tuple(map(str, header["growing"])),
+            parameters=Parameters(**header["parameters"]),
+            origin=_checked_origin(dict(header["origin"])),
+            extras=part_of(arrays, "extra."),
+        )
 
-
-def _without_stale_variables(start: CognitiveMap, changed: Parameters) -> dict[str, Any]:
-    """A rule's own variables, held as PATHWAY.NAME, mean nothing to a rule with another text."""
-    texts = (
-        [compiled_form(getattr(each, name)) for name in RULE_FIELDS] for each in (start.parameters, changed)
-    )
-    stale = [
-        name.removesuffix("_rule") for name, old, new in zip(RULE_FIELDS, *texts, strict=True) if old != new
-    ]
-    return {name: values for name, values in start.extras.items() if pathway_of_variable(name) not in stale}
+    def _under(self, changed: Parameters) -> "CognitiveMap":
+        stale = self._rewritten(changed)
+        kept = {
+            name: values for name, values in self.extras.items() if pathway_of_variable(name) not in stale
+        }
+        return replace(self, parameters=changed, extras=kept)
 
 
 def suited_to(start: CognitiveMap, walk: Walk) -> CognitiveMap:

@@ -6,24 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn._support.errors import InputError
-from pocml_snn._support.files import PathLike
 from pocml_snn.learners.continuous import wiring
 from pocml_snn.learners.continuous.calibration import Scales
 from pocml_snn.learners.continuous.model import Weights
 from pocml_snn.learners.continuous.parameters import STRUCTURAL, PlaceParameters
 from pocml_snn.model.damage import survivors
-from pocml_snn.plasticity.rule import compiled_form
+from pocml_snn.model.stored import StoredMap
 from pocml_snn.plasticity.vocabulary import IN_SPACE
 
-FORMAT, KIND = 1, "place map"
 ParametersLike = PlaceParameters | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PlaceMap:
+class PlaceMap(StoredMap):
     """What a `PlaceAgent` has learned. Start from `PlaceMap.blank()`, or `PlaceMap.load(path)`.
 
     `weights` has `waves`, each oscillator's phase per width along x and y, and a row per recruited cell of `theta`,
@@ -32,6 +29,7 @@ class PlaceMap:
     as "place.NAME" and "sense.NAME", shaped as `theta` and `senses`.
     """
 
+    _kind, _header = "place map", ("seed", "sense_labels", "unit")
     parameters: PlaceParameters
     seed: int = 0
     weights: Weights | None = None
@@ -76,12 +74,9 @@ class PlaceMap:
     def with_parameters(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> "PlaceMap":
         """Return the same weights under other parameters. A new rule's own variables start at 0."""
         changed = self.parameters.updated(values, **more)
-        for name in STRUCTURAL if self.weights else ():
-            if getattr(changed, name) != (fixed := getattr(self.parameters, name)):
-                raise InputError(f"{name} is {fixed} in this map, and cannot change once a map is made")
-        old, new = self.parameters.rules, changed.rules
-        same = [pathway for pathway in old if compiled_form(old[pathway]) == compiled_form(new[pathway])]
-        kept = {name: values for name, values in self.extras.items() if name.partition(".")[0] in same}
+        self._require_same(STRUCTURAL if self.weights else (), changed)
+        stale = self._rewritten(changed)
+        kept = {name: values for name, values in self.extras.items() if name.partition(".")[0] not in stale}
         return replace(self, parameters=changed, extras=kept)
 
     @property
@@ -110,36 +105,17 @@ class PlaceMap:
         return self.learned()[1].width * np.repeat(wiring.GRID_SPACINGS, wiring.GRID_SIDE**2)
 
     def arrays(self) -> dict[str, Array]:
-        """All its numbers, by the names that they have in its file."""
         weights, scales = self.learned()
         arrays = {**weights._asdict(), **scales._asdict(), **self.extras}
         return {name: np.asarray(values) for name, values in arrays.items()}
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the map as an .npz file."""
-        header = {name: getattr(self, name) for name in ("seed", "sense_labels", "unit")}
-        header["parameters"] = self.parameters.as_dict()
-        write_archive(path, KIND, FORMAT, header, self.arrays(), overwrite=overwrite)
-
     @classmethod
-    def load(cls, path: PathLike) -> "PlaceMap":
-        """Read a map that `save` or `pocml run` wrote, with either engine."""
-        header, arrays = read_archive(path, KIND, FORMAT)
-        try:
-            stored = dict(header["parameters"])
-            # As text, a rule could name a Python file, and opening a map must never run one.
-            if not all(isinstance(stored.get(f"{pathway}_rule", {}), dict) for pathway in IN_SPACE):
-                raise InputError("its rules are not stored in full")
-            extras = {
-                name: arrays[name].astype(float) for name in arrays if name.partition(".")[0] in IN_SPACE
-            }
-            weights = Weights(*(arrays[name].astype(float) for name in Weights._fields))
-            scales = Scales(
-                float(arrays["width"]), *(arrays[name].astype(float) for name in Scales._fields[1:])
-            )
-            labels, unit = tuple(map(str, header["sense_labels"])), header["unit"] and str(header["unit"])
-            return cls(PlaceParameters(**stored), header["seed"], weights, scales, labels, unit, extras)
-        except KeyError as error:
-            raise InputError(f"{path} is a damaged place map: it lacks {error}") from None
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{path} is a damaged place map: {error}") from None
+    def _from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "PlaceMap":
+        arrays = {name: values.astype(float) for name, values in arrays.items()}
+        extras = {name: arrays[name] for name in arrays if name.partition(".")[0] in IN_SPACE}
+        weights = Weights(*(arrays[name] for name in Weights._fields))
+        scales = Scales(float(arrays["width"]), *(arrays[name] for name in Scales._fields[1:]))
+        labels, unit = tuple(map(str, header["sense_labels"])), header["unit"] and str(header["unit"])
+        return cls(
+            PlaceParameters(**header["parameters"]), header["seed"], weights, scales, labels, unit, extras
+        )

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from pocml_snn import migrations
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.plasticity import shipped as rules
-from pocml_snn.plasticity.published import FOR_LINKS, FOR_MEMORY, upgraded
+from pocml_snn.plasticity.published import FOR_LINKS, FOR_MEMORY
 from pocml_snn.plasticity.rule import Rule, compiled_form
 
 
@@ -46,8 +47,8 @@ def _from_file(path: Path, variable: str, pathway: str) -> Rule:
 
 def _from_stored(stored: Mapping[str, object], pathway: str) -> Rule:
     try:
-        rule = upgraded(Rule(**{**stored, "twin": None}))  # type: ignore[arg-type]
-    except (TypeError, AttributeError):
+        rule = Rule(**{**migrations.stored_rule(stored), "twin": None})  # type: ignore[arg-type]
+    except (TypeError, AttributeError, KeyError, ZeroDivisionError):
         raise InputError(f"{pathway}_rule is not a rule: {dict(stored)!r}") from None
     # A file holds no Python, so only a rule that ships gets its twin back.
     twins = (known.twin for known in shipped(pathway).values() if compiled_form(known) == compiled_form(rule))

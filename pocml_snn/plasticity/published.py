@@ -133,21 +133,6 @@ REWARD_STDP = _rule(
     every_cycle=True,
 )
 
-
-def upgraded(stored: Rule) -> Rule:
-    """A file may hold `reward_stdp` with no tau_weight. Give it the one with which it learns as it did."""
-    texts = {part: getattr(REWARD_STDP, part) for part in ("on_pre", "on_post", "update")}
-    if stored.equations != REWARD_STDP.equations or any(
-        getattr(stored, part) != text.replace(f"{_OVERLAP}*", "") for part, text in texts.items()
-    ):
-        return stored
-    tag, dose = stored.parameters["tau_eligible"], stored.parameters["tau_dopamine"]
-    parameters = {**stored.parameters, "tau_weight": tag * dose / (tag + dose)}
-    return replace(
-        stored, **texts, parameters=parameters, ranges={**stored.ranges, "tau_weight": _RANGES["tau_weight"]}
-    )
-
-
 # Tetzlaff et al. (2015): Hebbian growth, and a slower scaling of all of a cell's inputs towards a target activity.
 SCALING = _rule(
     "scaling",

@@ -17,6 +17,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 import pocml_snn as pocml
+from pocml_snn.agents import checkpoint
 from pocml_snn.agents.checkpoint import Checkpoint
 from pocml_snn.planning import Actor, play
 
@@ -72,8 +73,31 @@ def record_runs(folder):
             shutil.copy(out / ".checkpoints" / f"{engine}.npz", folder / name / f"checkpoint-{engine}.npz")
 
 
+def learn_rewarded(engine, **options):
+    walk = pocml.grid(3).walk(1300, 0)
+    walk = replace(walk, signals={"reward": 1.0 * (walk.states == 4)})
+    rules = {"link_rule": "reward_stdp", "memory_rule": "reward_stdp", "memory_rule.tau_dopamine": 500}
+    agent = pocml.Agent(pocml.CognitiveMap.blank(walk, {"features": 64, **rules}), engine)
+    agent.learn(walk, **options)
+    return agent.map
+
+
+def interrupt(done, total):
+    raise KeyboardInterrupt
+
+
+def record_rewarded(folder):
+    folder.mkdir()
+    checkpoint.SECONDS_BETWEEN = 0
+    for engine in BOTH:
+        learn_rewarded(engine).save(folder / f"map-{engine}.npz")
+        with suppress(KeyboardInterrupt):
+            learn_rewarded(engine, checkpoint=folder / f"checkpoint-{engine}.npz", progress=interrupt)
+
+
 def record(folder):
     record_runs(folder)
+    record_rewarded(folder / "rewarded")
     out = pocml.run(**ARENA).save(Path(tempfile.mkdtemp()))
     (folder / "arena").mkdir()
     for path in [*out.glob("*.npz"), out / "summary.json"]:

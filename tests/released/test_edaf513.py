@@ -69,6 +69,32 @@ def test_the_same_command_resumes_a_checkpoint_to_the_released_map(name, engine,
         assert outcome.map.memory == pytest.approx(unbroken.memory, abs=1e-3)
 
 
+@engines
+def test_the_first_reward_stdp_resumes_and_learns_as_it_did(engine, tmp_path):
+    shutil.copy(FILES / "rewarded" / f"checkpoint-{engine}.npz", saved := tmp_path / "run.npz")
+    done, unbroken = [], pocml.load_map(FILES / "rewarded" / f"map-{engine}.npz")
+    resumed = record.learn_rewarded(engine, checkpoint=saved, progress=lambda rows, _: done.append(rows))
+    assert done == [1301] and resumed.parameters == unbroken.parameters
+    assert unbroken.parameters.memory_rule.twin is pocml.rules.REWARD_STDP.twin
+    for name, values in unbroken.arrays().items():
+        assert resumed.arrays()[name] == pytest.approx(values, abs=1e-3), name
+
+
+def test_any_map_opens_by_one_function_and_each_class_names_another_kind():
+    kinds = {
+        pocml.CognitiveMap: "ring/map-rate.npz",
+        pocml.PlaceMap: "arena/map-rate.npz",
+        ActorMap: "actor-rate.npz",
+    }
+    for kind, name in kinds.items():
+        assert type(pocml.load_map(FILES / name)) is kind
+        for other in kinds.keys() - {kind}:
+            with pytest.raises(pocml.InputError, match=f"holds .*{kind.__name__}.* not .*{other.__name__}"):
+                other.load(FILES / name)
+    with pytest.raises(pocml.InputError, match="holds a session, not a map"):
+        pocml.load_map(FILES / "ring" / "session-rate.npz")
+
+
 def test_a_map_grows_unless_it_was_given_its_cells():
     assert pocml.CognitiveMap.load(FILES / "large" / "map-rate.npz").growing == ("cells",)
     assert pocml.CognitiveMap.load(FILES / "asleep" / "map-rate.npz").growing == ()

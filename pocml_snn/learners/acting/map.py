@@ -2,22 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
-from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
 from pocml_snn.components.value import RULES, Counts
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.capacity import MOST_LINKS
+from pocml_snn.model.stored import StoredMap
 from pocml_snn.plasticity.rule import Rule, compiled_form
 from pocml_snn.worlds.walk import checked_indices, checked_labels
 
-KIND, FORMAT = "map of an actor", 2
 COUNTS = tuple(each.name for each in fields(Counts) if each.name != "variables")
 LARGEST_REWARD = 1e12
 
@@ -105,7 +103,7 @@ def no_counts(actions: int, cells: int = 0, symbols: int = 0) -> Counts:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ActorMap:
+class ActorMap(StoredMap):
     """An actor's cells, links and rewards, which either engine runs on.
 
     `counts.links[a, i, j]` counts the moves from cell i to cell j, `counts.rewards[a, i]` is a move's mean reward, and
@@ -114,6 +112,7 @@ class ActorMap:
     the arrays of the encoder, if the observations go through one.
     """
 
+    _kind, _header = "map of an actor", ("symbols", "action_labels", "seed", "rows", "slept")
     counts: Counts
     symbols: tuple[Symbol, ...]
     action_labels: tuple[str, ...]
@@ -175,45 +174,21 @@ class ActorMap:
         encoder = {name: array for name, array in self.encoder.items() if own or "." not in name}
         return replace(self, parameters=changed, encoder=encoder, counts=replace(self.counts, variables=kept))
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the map as an .npz file."""
-        header = {name: getattr(self, name) for name in ("symbols", "action_labels", "seed", "rows", "slept")}
+    def arrays(self) -> dict[str, Array]:
         arrays = (
             {name: getattr(self.counts, name) for name in COUNTS} | self.counts.variables | dict(self.encoder)
         )
-        arrays |= {f"steps.{name}": values for name, values in self.steps._asdict().items()}
-        write_archive(
-            path,
-            KIND,
-            FORMAT,
-            header | {"parameters": self.parameters.as_dict()},
-            arrays,
-            overwrite=overwrite,
-        )
+        return arrays | {f"steps.{name}": values for name, values in self.steps._asdict().items()}
 
     @classmethod
-    def load(cls, path: PathLike) -> "ActorMap":
-        """Read a map that `save` or `pocml act` wrote, with either engine."""
-        header, arrays = read_archive(path, KIND, FORMAT)
-        try:
-            # As text, a rule could name a Python file, and opening a map must never run one.
-            if not all(
-                isinstance(header["parameters"][name], dict)
-                for name in header["parameters"]
-                if name.endswith("_rule")
-            ):
-                raise InputError("its rules are not stored in full")
-            variables = {name: arrays[name] for name in arrays if name.rpartition(".")[0] in RULES}
-            return cls(
-                Counts(**{name: arrays[name].astype(float) for name in COUNTS}, variables=variables),
-                tuple(Symbol(*map(str, symbol)) for symbol in header["symbols"]),
-                header["action_labels"],
-                Steps(*(arrays[f"steps.{name}"] for name in Steps._fields)),
-                ActorParameters(**header["parameters"]),
-                **{name: header[name] for name in ("seed", "rows", "slept")},
-                encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
-            )
-        except KeyError as error:
-            raise InputError(f"{path} is a damaged map: it lacks {error}") from None
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{path} is a damaged map: {error}") from None
+    def _from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "ActorMap":
+        variables = {name: arrays[name] for name in arrays if name.rpartition(".")[0] in RULES}
+        return cls(
+            Counts(**{name: arrays[name].astype(float) for name in COUNTS}, variables=variables),
+            tuple(Symbol(*map(str, symbol)) for symbol in header["symbols"]),
+            header["action_labels"],
+            Steps(*(arrays[f"steps.{name}"] for name in Steps._fields)),
+            ActorParameters(**header["parameters"]),
+            **{name: header[name] for name in ("seed", "rows", "slept")},
+            encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
+        )

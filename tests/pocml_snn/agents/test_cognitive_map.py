@@ -7,7 +7,7 @@ import pytest
 
 import pocml_snn as pocml
 
-STORED = Path(__file__).parents[2] / "released" / "files"
+STORED = Path(__file__).parents[2] / "released" / "2c469f9"
 
 
 def rewritten(source, target, change):

@@ -133,13 +133,12 @@ def test_sparse_changes_compare_as_dense_ones():
     assert compared(sparse.csr_array(one), sparse.csr_array(0 * one)) == (None, 1)
 
 
-def test_only_a_sparse_memory_is_stored_in_the_newer_format(monkeypatch, tmp_path):
+def test_a_sparse_memory_is_stored_as_pairs_and_checked(monkeypatch, tmp_path):
     full = trained("rate")[0].map
     full.save(tmp_path / "full.npz")
     make_sparse(monkeypatch)
     pocml.CognitiveMap.load(tmp_path / "full.npz").save(tmp_path / "thin.npz")
-    header, arrays = read_archive(tmp_path / "thin.npz", "map", 3)
-    assert (read_archive(tmp_path / "full.npz", "map", 3)[0]["format"], header["format"]) == (2, 3)
+    header, arrays = read_archive(tmp_path / "thin.npz", "map", 4)
     assert np.array_equal(pocml.CognitiveMap.load(tmp_path / "thin.npz").memory.toarray(), full.memory)
     pairs, counted = arrays["memory_pairs"], arrays["memory_counts"]
     for damage in (
@@ -149,7 +148,7 @@ def test_only_a_sparse_memory_is_stored_in_the_newer_format(monkeypatch, tmp_pat
         {"memory_counts": -counted},
         {"memory_counts": counted * np.nan},
     ):
-        write_archive(tmp_path / "bad.npz", "map", 3, header, arrays | damage, overwrite=True)
+        write_archive(tmp_path / "bad.npz", "map", 4, header, arrays | damage, overwrite=True)
         with pytest.raises(pocml.InputError, match="damaged map"):
             pocml.CognitiveMap.load(tmp_path / "bad.npz")
 
