@@ -3,6 +3,7 @@
 | kind | format 1 | format 2 | format 3 |
 |---|---|---|---|
 | map | names no learner and no amplitude code | does not say what may grow | as 2, with a sparse memory |
+| place map | has no origin and no third factor | today's | |
 | map of an actor | has no encoder | today's | |
 | checkpoint | one digest, of the inputs and the parameters of its time | begun under other defaults | today's |
 """
@@ -16,7 +17,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array, power_of_two
 
-MAP_FORMATS, CHECKPOINT_FORMAT = {"map": 4, "place map": 1, "map of an actor": 2}, 3
+MAP_FORMATS, CHECKPOINT_FORMAT = {"map": 4, "place map": 2, "map of an actor": 2}, 3
 FIRST_PARAMETERS = """cells unaided_rule sure_evidence mismatch_cost habituation relearning_rate patience settling
 features dimensions alpha initial_scale floor leak pseudo_count eta_q eta_v depression theta_rule psi_rule
 memory_rule learn_theta learn_psi learn_memory theta_schedule psi_schedule memory_schedule third_factor_period
@@ -36,6 +37,7 @@ def _first_learner(protocol: str, asked: object = None) -> str:
 
 def map_header(header: dict[str, Any]) -> dict[str, Any]:
     """Return a map's header in today's format."""
+    header = {"origin": {}} | header
     if header["kind"] != "map":
         return header
     chosen = dict(header["parameters"])
@@ -48,7 +50,7 @@ def map_header(header: dict[str, Any]) -> dict[str, Any]:
         usual = {"cells": power_of_two(cells, 64), "features": min(power_of_two(4 * cells, 512), 4096)}
         recruits = header["protocol"] == "unsupervised" and chosen["learner"] != "paper"
         header = header | {"growing": [name for name in usual if recruits and chosen[name] == usual[name]]}
-    return {"origin": {}} | header | {"parameters": chosen}
+    return header | {"parameters": chosen}
 
 
 def stored_rule(rule: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -146,7 +146,13 @@ def _calibrated(blank: PlaceMap, cycles: Trajectory) -> tuple[PlaceMap, int]:
     empty = (np.zeros((0, columns)) for columns in (features, senses, senses))
     weights = Weights(wiring.waves(features, blank.seed), *empty)
     parameters = replace(blank.parameters, place_width=scales.width)
-    return PlaceMap(parameters, blank.seed, weights, scales, cycles.sense_labels, cycles.unit), measured
+    measures = {
+        "weights": weights,
+        "scales": scales,
+        "sense_labels": cycles.sense_labels,
+        "unit": cycles.unit,
+    }
+    return replace(blank, parameters=parameters, **measures), measured  # type: ignore[arg-type]
 
 
 def _matched(cycles: Trajectory, place_map: PlaceMap) -> Trajectory:

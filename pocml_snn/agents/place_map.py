@@ -26,10 +26,11 @@ class PlaceMap(StoredMap):
     `weights` has `waves`, each oscillator's phase per width along x and y, and a row per recruited cell of `theta`,
     its phases, `senses`, what it remembers, and `counts`, the visits behind that. `scales` has the `width` and the
     code of the senses. Both are `None` until the first trajectory is learned. `extras` has the rules' own variables,
-    as "place.NAME" and "sense.NAME", shaped as `theta` and `senses`.
+    as "place.NAME" and "sense.NAME", shaped as `theta` and `senses`. `origin` is what `run` needs to simulate the
+    same senses again.
     """
 
-    _kind, _header = "place map", ("seed", "sense_labels", "unit")
+    _kind, _header = "place map", ("seed", "sense_labels", "unit", "origin")
     parameters: PlaceParameters
     seed: int = 0
     weights: Weights | None = None
@@ -37,6 +38,7 @@ class PlaceMap(StoredMap):
     sense_labels: tuple[str, ...] = ()
     unit: str | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         stream(self.seed, "waves")  # refuses what is no seed
@@ -116,6 +118,5 @@ class PlaceMap(StoredMap):
         weights = Weights(*(arrays[name] for name in Weights._fields))
         scales = Scales(float(arrays["width"]), *(arrays[name] for name in Scales._fields[1:]))
         labels, unit = tuple(map(str, header["sense_labels"])), header["unit"] and str(header["unit"])
-        return cls(
-            PlaceParameters(**header["parameters"]), header["seed"], weights, scales, labels, unit, extras
-        )
+        chosen = PlaceParameters(**header["parameters"])
+        return cls(chosen, header["seed"], weights, scales, labels, unit, extras, dict(header["origin"]))

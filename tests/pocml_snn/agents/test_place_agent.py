@@ -135,12 +135,19 @@ def test_a_map_is_saved_and_learned_on(learned, tmp_path):
     assert np.abs(np.percentile((again.map.centres + origin)[:, 0], [0, 100]) - [0, 1]).max() < 0.08
 
 
+def test_a_map_keeps_its_origin_through_learning_and_saving(tmp_path):
+    agent = pocml.PlaceAgent(replace(pocml.PlaceMap.blank(), origin={"tiles": 3}), "rate")
+    agent.learn(TEST)
+    agent.map.with_parameters(pull=0.2).save(tmp_path / "map.npz")
+    assert pocml.load_map(tmp_path / "map.npz").origin == {"tiles": 3}
+
+
 @pytest.mark.parametrize(("name", "value"), [("theta", np.zeros(3)), ("width", -1.0), ("noise", None)])
 def test_a_damaged_map_is_refused(learned, tmp_path, name, value):
     learned[0].map.save(tmp_path / "map.npz")
-    header, arrays = read_archive(tmp_path / "map.npz", "place map", 1)
+    header, arrays = read_archive(tmp_path / "map.npz", "place map", 2)
     arrays = {key: values for key, values in (arrays | {name: value}).items() if values is not None}
-    write_archive(tmp_path / "bad.npz", "place map", 1, header, arrays)
+    write_archive(tmp_path / "bad.npz", "place map", 2, header, arrays)
     with pytest.raises(pocml.InputError, match="damaged place map"):
         pocml.PlaceMap.load(tmp_path / "bad.npz")
 

@@ -281,12 +281,12 @@ def test_variables_are_saved_and_either_engine_goes_on_from_them(relearned, tmp_
 
 def test_a_map_never_runs_a_file_that_it_names(mapped, tmp_path):
     mapped[0].save(tmp_path / "map.npz")
-    header, arrays = read_archive(tmp_path / "map.npz", "place map", 1)
-    write_archive(tmp_path / "odd.npz", "place map", 1, header, arrays | {"place.trace": np.zeros(3)})
+    header, arrays = read_archive(tmp_path / "map.npz", "place map", 2)
+    write_archive(tmp_path / "odd.npz", "place map", 2, header, arrays | {"place.trace": np.zeros(3)})
     with pytest.raises(pocml.InputError, match=r"place\.trace must be finite, with the shape"):
         pocml.PlaceMap.load(tmp_path / "odd.npz")
     header["parameters"]["sense_rule"] = "mine.py"
-    write_archive(tmp_path / "text.npz", "place map", 1, header, arrays)
+    write_archive(tmp_path / "text.npz", "place map", 2, header, arrays)
     with pytest.raises(pocml.InputError, match="not stored in full"):
         pocml.PlaceMap.load(tmp_path / "text.npz")
 
