@@ -116,6 +116,21 @@ def maps_as_begun(start: Any, checkpoint_format: int) -> Iterator[Any]:
     yield start.with_parameters(FIRST_STEPS)  # which a `Parameters` object meant
 
 
+def encoded_beforehand(checkpoint_format: int) -> bool:
+    """Whether the encoder made its whole pass before the other parts began."""
+    return checkpoint_format < 3
+
+
+def with_first_calibration(start: Any, senses: Array) -> Any:
+    """Such a run's new encoder gave all senses one span, and measured no noise."""
+    low, high = np.quantile(senses.astype(float), [0.001, 0.999], axis=0)
+    extras = {
+        name: held for name, held in start.extras.items() if name not in ("encoder_live", "encoder_names")
+    }
+    first = {"encoder_span": np.array([(high - low).max()]), "encoder_novelty": np.array([1, 0.25, 0]) * 3e-5}
+    return replace(start, extras=extras | first)
+
+
 def checkpoint_parameters(header: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: stored_rule(value) if isinstance(value, dict) else value

@@ -37,7 +37,7 @@ class Circuit:
 
     `cognitive_map` is a `CognitiveMap` of any learner, a `planning.CML`, or a `PlaceMap`, whose `walk` is a
     `Trajectory`. With a `protocol` the circuit learns, and with `None` it is frozen, and filters from an unknown start.
-    With `encoder`, it is the circuit that turns the walk's senses into symbols.
+    With `encoder`, it has only the part that turns the walk's senses into symbols.
 
     `circuit["state_cells"]` is a part by name, `parts` has all by name, and `objects` is what a `Network` takes.
     In Brian2 their names begin with `name`, or with a number if another circuit exists, so circuits can share a

@@ -35,6 +35,9 @@ class Competition:
     familiar: float  # and the rows so far that recruited no cell
     pruning: float  # the head start for each e-fold of a cell's wins, over `typical`
     margin: float = 3.0
+    repeat_weight: float = (
+        1.0  # in those averages, of an exact repeat, which says nothing of the noise in other rows
+    )
     constants: Constants = Constants()  # noqa: RUF009 (immutable)
 
     def step(self, senses: Array, learning: bool) -> tuple[int, bool]:
@@ -51,7 +54,10 @@ class Competition:
         if learning:
             self.wins[winner] += 1
             self.familiar += not recruited
-            rate = max(1 / (self.familiar + 1), 1 / c.memory) * (c.novel_weight if recruited else 1)
+            weight = (
+                c.novel_weight if recruited else self.repeat_weight if mismatch[winner] < c.least_bar else 1
+            )
+            rate = max(1 / (self.familiar + 1), 1 / c.memory) * weight
             error = min(mismatch[winner], bar) - self.typical
             self.typical += rate * error
             self.spread += rate * (abs(error) - self.spread)

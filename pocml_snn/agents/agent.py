@@ -14,18 +14,19 @@ from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn._support.schema import as_number
+from pocml_snn.agents import senses
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.episode import Episode
 from pocml_snn.agents.lesson import lesson_of, recordable, require_moves
 from pocml_snn.agents.loop import Loop, Progress, require_bounded, require_engine
 from pocml_snn.agents.recording import Record
-from pocml_snn.agents.senses import encoded, symbol_reader
+from pocml_snn.components import encoder
 from pocml_snn.learners import learner_of
 from pocml_snn.model.counts import NO_PAIRS
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.feed import Feed
 from pocml_snn.model.map import WEIGHTS
-from pocml_snn.model.outcomes import Prediction, Training, score
+from pocml_snn.model.outcomes import Prediction, Recording, Training, score
 from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.model.protocols import Terms
 from pocml_snn.plasticity.rule import compiled_form, pathway_of_variable
@@ -93,12 +94,11 @@ class Agent:
         loop, protocol = Loop(checkpoint, progress), protocol or self.map.protocol
         epochs = as_number("epochs", epochs, 1, timing.MOST_ROWS, whole=True)
         lesson = lesson_of(self.map, walk, protocol, epochs, self.engine, self.backend, loop.saved)
-        feed, sensed, tally = lesson.feed, lesson.sensed, loop.tally
+        feed, tally = lesson.feed, loop.tally
         _warn_of_idle_rules(feed)
         if record:
             loop.record(record, recordable(feed, self.engine))
-        loop.build_seconds = sensed.build_seconds
-        tally |= {"spikes": sensed.spikes, "events": sensed.events, **_no_moves(feed)}
+        tally |= _no_moves(feed) | {"later": np.zeros(len(feed.map.observation_labels), dtype=int)}
         tally["probability"] = np.zeros(walk.transitions * epochs, dtype=np.float32)
         tally["correct"] = np.zeros(walk.transitions * epochs, dtype=bool)
 
@@ -112,23 +112,29 @@ class Agent:
                     activity.predictions[moved], rows.observation[moved]
                 )
                 _count_moves(tally, rows, activity)
+                np.add.at(tally["later"], rows.observation[max(feed.length // 4 - rows.first, 0) :], 1)
+        if np.any(feed.signals.get("encoder_rate", False)):
+            if senses.found_nothing(feed.map, tally["later"]):
+                loop.abandon()
+                raise InputError(senses.NOTHING_FOUND)
+            senses.warn_of_symbols(loop.weights["encoder_wins"])
         self.map = _learned(feed, loop.weights, tally)
         spiking = self.engine == "spiking"
         return Training(
             tally["probability"],
             tally["correct"],
             seconds=loop.seconds(engine),
-            build_seconds=engine.build_seconds + sensed.build_seconds,
+            build_seconds=engine.build_seconds,
             backend=engine.backend,
             spikes=tally["spikes"] if spiking else None,
             synaptic_events=tally["events"] if spiking else None,
-            recording=loop.recording(),
+            recording=_without_free_codes(loop.recording(), self.map),
         )
 
     def encode(self, walk: Walk) -> Walk:
         """Return the walk as the learner is given it: any senses become symbols, by the frozen encoder."""
         require_moves(walk)
-        return encoded(self.map, walk, self.engine, self.backend).walk
+        return senses.encoded(self.map, walk, self.engine, self.backend)
 
     def predict(
         self,
@@ -144,16 +150,13 @@ class Agent:
         With `counting`, the memory goes on counting during the walk; otherwise all plasticity is frozen.
         An unknown observation gives no evidence, an unknown action an empty prior, and an unknown start no hint.
         """
-        walk = self.encode(walk)
+        require_moves(walk)
+        start, walk = senses.fitted(self.map, walk)
+        start = senses.with_observations_for(start, walk) if counting else start
         if known_start is None:
             known_start = walk.states is not None and self.map.names_states
-        feed = Feed(
-            learner_of(self.map.parameters),
-            self.map,
-            walk,
-            Terms("starts" if known_start else "none", counts=counting),
-        )
-        loop = Loop()
+        terms = Terms("starts" if known_start else "none", counts=counting)
+        feed, loop, winners = Feed(learner_of(start.parameters), start, walk, terms), Loop(), []
         if record:
             loop.record(record, recordable(feed, self.engine))
         states, observations = feed.map.memory.shape
@@ -163,6 +166,11 @@ class Agent:
                 span = slice(rows.first, rows.first + len(rows))
                 priors[span], posteriors[span] = activity.priors, activity.posteriors
                 predictions[span] = activity.predictions
+                winners.append(activity.readouts.get("winner", rows.observation))
+        if walk.senses is not None:
+            feed = Feed(
+                feed.learner, feed.map, walk := senses.as_symbols(walk, np.concatenate(winners)), terms
+            )
         return Prediction(
             priors,
             predictions,
@@ -198,8 +206,8 @@ class Agent:
         if not self.map.observation_labels:
             raise InputError("this map's memory is empty; let it learn or explore first")
         frozen = replace(self.map, expected_pairs=NO_PAIRS)
-        with self._open(frozen) as engine, symbol_reader(self.map, self.engine, self.backend) as read:
-            episode = Episode(engine, self.map, read)
+        with self._open(frozen) as engine:
+            episode = Episode(engine, self.map)
             try:
                 yield episode
             finally:
@@ -252,12 +260,29 @@ def _require_bounded(feed: Feed, weights: dict[str, Array]) -> None:
         lambda name: getattr(chosen, f"{pathway_of_variable(name + '.')}_rule", None),
         "memory",
     )
+    if np.any(feed.signals.get("encoder_rate", False)):
+        senses.require_room(weights)
+
+
+def _without_free_codes(recording: Recording | None, learned: CognitiveMap) -> Recording | None:
+    if recording is None or not encoder.has_encoder(learned):
+        return recording
+    known = len(learned.observation_labels)
+    voltages = {
+        name: values[:, :known] if name in ("observation_cells", "prediction_cells") else values
+        for name, values in recording.voltages.items()
+    }
+    weights, asleep = (
+        encoder.of_known(each, known) for each in (recording.weights, recording.replay_weights)
+    )
+    return replace(recording, voltages=voltages, weights=weights, replay_weights=asleep)
 
 
 def _learned(feed: Feed[CognitiveMap], weights: dict[str, Array], tally: dict[str, Any]) -> CognitiveMap:
+    start, weights = encoder.without_free_codes(feed.map, weights)
     main: dict[str, Any] = {name: weights.pop(name) for name in WEIGHTS}
     return replace(
-        feed.map,
+        start,
         **main,
         moves=weights.pop("moves", tally["moves"]),  # a learner may keep its own
         extras={**feed.map.extras, **weights},

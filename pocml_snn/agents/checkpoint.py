@@ -44,6 +44,9 @@ class Checkpoint:
         found = self.path.exists()
         self.header, self._arrays = read_archive(path, "checkpoint", FORMAT) if found else ({}, {})
         self.format: int = self.header.get("format", FORMAT)
+        self.begun: int = self.header.get(
+            "begun", self.format
+        )  # the format under whose defaults its run began
 
     def is_of(self, run: Identity) -> bool:
         """Whether this run may go on from it."""
@@ -74,7 +77,7 @@ class Checkpoint:
         for name, values in part_of(arrays, "tally.").items():
             tally[name] = [values] if isinstance(tally.get(name), list) else values
         self.header = {"run": run.digest, "parameters": plain(run.parameters.as_dict()), "made_by": now}
-        self.header |= {"record": record} if record else {}
+        self.header |= {"begun": self.begun} | ({"record": record} if record else {})
         self._due = time.monotonic() + SECONDS_BETWEEN
         return part_of(arrays, "state.")
 

@@ -73,7 +73,7 @@ class CognitiveMap(Map, StoredMap):
             raise InputError(f"a map is made for a World or a Walk, not for {type(source).__name__}")
         parameters = with_learner(as_parameters(given), protocol)
         if isinstance(source, Walk) and source.senses is not None:
-            return cls._new(stand_in(source), parameters, seed, protocol).with_empty_memory()
+            return cls._new(stand_in(source, parameters), parameters, seed, protocol).with_empty_memory()
         return cls(**vars(learner_of(parameters).blank(source, parameters, seed, protocol)))
 
     @classmethod
@@ -180,4 +180,4 @@ class CognitiveMap(Map, StoredMap):
 
 def suited_to(start: CognitiveMap, walk: Walk) -> CognitiveMap:
     """Return the map as it begins to learn this walk."""
-    return learner_of(start.parameters).suited_to(start, walk)
+    return learner_of(start.parameters).suited_to(start, stand_in(walk, start.parameters))

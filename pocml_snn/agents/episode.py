@@ -1,14 +1,17 @@
 """Closed-loop filtering, a step at a time."""
 
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.timing import MOST_ROWS
 from pocml_snn.agents.cognitive_map import CognitiveMap
+from pocml_snn.agents.senses import require_encoder
 from pocml_snn.learners import learner_of
 from pocml_snn.model.engine import Engine, Rows
+from pocml_snn.worlds.walk import checked_senses
 
 
 class Episode:
@@ -17,9 +20,9 @@ class Episode:
     An observation is a label or, where the map has an encoder, a vector or an image.
     """
 
-    def __init__(self, engine: Engine, cognitive_map: CognitiveMap, read: Callable[[Any], str] = str) -> None:
+    def __init__(self, engine: Engine, cognitive_map: CognitiveMap) -> None:
         self._engine: Engine | None = engine
-        self._map, self._row, self._read = cognitive_map, 0, read
+        self._map, self._row = cognitive_map, 0
         self._inputs = learner_of(cognitive_map.parameters).inputs
 
     def start(self, observation: str | Array, state: str | None = None) -> Array:
@@ -43,9 +46,13 @@ class Episode:
             raise InputError("this episode has ended; use it inside its `with agent.episode()` block")
         if self._row >= MOST_ROWS:
             raise InputError(f"an episode takes at most {MOST_ROWS:,} rows; open another")
-        known, label = self._map.observation_labels, self._read(observation)
-        seen = known.index(label) if label in known else NONE
-        given = {"action": action, "observation": seen, "teacher": teacher, "starting": action == NONE}
+        known = self._map.observation_labels
+        given: dict[str, Any] = {"action": action, "teacher": teacher, "starting": action == NONE}
+        if isinstance(observation, list | np.ndarray) and np.shape(observation):
+            require_encoder(self._map)
+            given["senses"] = checked_senses([observation])
+        elif str(observation) in known:
+            given["observation"] = known.index(str(observation))
         activity = self._engine.run(Rows(self._inputs, self._row, 1, symbols=len(known), **given))
         self._row += 1
         return activity.posteriors[0]

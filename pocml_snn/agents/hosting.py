@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.agents import senses
-from pocml_snn.agents.agent import Agent, learned_at_once
+from pocml_snn.agents.agent import learned_at_once
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.lesson import lesson_of, require_moves
 from pocml_snn.agents.place_inputs import PlaceFeed
@@ -44,7 +44,8 @@ def _learning(protocol: str | None, only: str, of: str) -> bool:
 
 def of_map(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any) -> Opened:
     if protocol is None:
-        feed = Feed(learner_of(start.parameters), start, Agent(start).encode(walk), Terms("none"))
+        require_moves(walk)
+        feed = Feed(learner_of(start.parameters), *senses.fitted(start, walk), Terms("none"))
         feed.require_known_labels()
     else:
         feed = lesson_of(start, walk, protocol, 1, "spiking", "auto").feed
@@ -58,7 +59,11 @@ def of_map(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any) -> 
     engine = feed.learner.spiking(awake, feed.terms.learns_map, host)
 
     def weights() -> dict[str, Array]:
-        return {name: values for name, values in engine.weights().items() if name in (*WEIGHTS, "theta_back")}
+        return {
+            name: values
+            for name, values in engine.weights().items()
+            if name in (*WEIGHTS, "theta_back", "encoder")
+        }
 
     return Opened(feed.length, partial(learned_at_once, engine, feed), weights, "map", feed.map)
 
@@ -67,13 +72,13 @@ def of_encoder(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any)
     require_moves(walk)
     if walk.senses is None:
         raise InputError("an encoder's circuit plays a walk that has senses")
-    steering: dict[str, Any] = {}
-    if protocol and terms_of(protocol) and start.parameters.learn_encoder:
-        start = senses._with_encoder(start, walk.senses)
-        steering = senses._steering(start, walk)
-    senses.require_encoder(start)
-    encoder = Encoder(start, "spiking", host)
-    return Opened(len(walk), partial(encoder.play, walk.senses, **steering), encoder.engine.weights)
+    start, walk = senses.fitted(start, walk, learning=bool(protocol and terms_of(protocol)))
+    alone = Encoder(start, start.extras, "spiking", host, start.transitions)
+    return Opened(
+        len(walk),
+        partial(alone.play, walk.signals["senses"], **senses.steering(start, walk)),
+        alone.engine.weights,
+    )
 
 
 def of_cml(planner: Any, walk: Walk, protocol: str | None, host: Any) -> Opened:

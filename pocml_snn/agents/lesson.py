@@ -11,9 +11,9 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import as_number
+from pocml_snn.agents import senses
 from pocml_snn.agents.checkpoint import Checkpoint, Identity, digest_of
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
-from pocml_snn.agents.senses import Encoded, encoded_while_learning
 from pocml_snn.components.links import store
 from pocml_snn.learners import learner_of
 from pocml_snn.model import counts
@@ -39,7 +39,6 @@ def require_moves(walk: Walk) -> None:
 class Lesson(NamedTuple):
     start: CognitiveMap
     feed: Feed[CognitiveMap]
-    sensed: Encoded[CognitiveMap]
     engine: str
 
     def _digest(self, rules: Any, *more: Array) -> str:
@@ -80,14 +79,19 @@ def lesson_of(
         )
     require_moves(walk)
     as_number("the walk's rows times epochs", len(walk) * epochs, 1, timing.MOST_ROWS)
-    for begun in migrations.maps_as_begun(start, saved.format) if saved else [start]:
-        sensed = encoded_while_learning(begun, walk, engine, backend)
-        ready = suited_to(sensed.map, sensed.walk) if terms.learns_map else sensed.map
-        feed = Feed(
-            learner_of(ready.parameters), replace(ready, protocol=protocol), sensed.walk, terms, epochs
-        )
+    for begun in migrations.maps_as_begun(start, saved.begun) if saved else [start]:
+        ready, given = senses.fitted(begun, walk, learning=True)
+        if saved and walk.senses is not None and migrations.encoded_beforehand(saved.begun):
+            ready = (
+                migrations.with_first_calibration(ready, walk.senses)
+                if ready.extras["encoder_wins"].sum() == 0
+                else ready
+            )
+            ready, given = senses.learned_alone(ready, given, engine, backend)
+        ready = senses.with_observations_for(suited_to(ready, given) if terms.learns_map else ready, given)
+        feed = Feed(learner_of(ready.parameters), replace(ready, protocol=protocol), given, terms, epochs)
         feed.require_known_labels()
-        lesson = Lesson(begun, feed, sensed, engine)
+        lesson = Lesson(begun, feed, engine)
         if saved is None or lesson.wrote(saved):
             return lesson
     assert saved
@@ -109,6 +113,11 @@ def recordable(feed: Feed, engine: str) -> Recordable:
         "psi": Pathway(start.psi.shape, "action_cells"),
         "memory": Pathway(start.memory.shape, "state_cells"),
     }
+    weights |= (
+        {"encoder": Pathway(start.extras["encoder"].shape, "encoder_cells")}
+        if "encoder_cells" in cells
+        else {}
+    )
     weights |= {"theta_back": weights["theta"]} if start.untied else {}
     if learning and "link" in learner.plastic(start) and (size := store.linked_cells(start)):
         weights["links"] = Pathway((len(start.psi), size, size), "state_cells", sleeps)

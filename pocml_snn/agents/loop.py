@@ -59,7 +59,6 @@ class Loop:
         self.saved = Checkpoint(checkpoint) if checkpoint else None
         self.tally: dict[str, Any] = dict.fromkeys(("rows", "replays", "spikes", "events", "seconds"), 0)
         self.weights: dict[str, Array] = {}
-        self.build_seconds = 0.0  # of any network but the engine's own
         self._recorder: Recorder | None = None
 
     def record(self, record: Record, call: Recordable) -> None:
@@ -151,7 +150,7 @@ class Loop:
 
     def seconds(self, engine: Engine) -> float:
         """The wall time so far, without compiling, and with that of the runs which this one resumes."""
-        return time.perf_counter() - self._began - engine.build_seconds - self.build_seconds
+        return time.perf_counter() - self._began - engine.build_seconds
 
     def recording(self, in_use: Mapping[str, int] | None = None) -> Recording | None:
         return self._recorder.result(in_use) if self._recorder else None

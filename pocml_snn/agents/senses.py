@@ -1,54 +1,55 @@
-"""Puts the encoder between a walk's senses and a learner, which is given its symbols and never the walk's labels."""
+"""Fits a walk's senses to a map's encoder, and checks what came of them. A learner never gets the walk's labels."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
-from pocml_snn.learners.encoder import Encoder, state
-from pocml_snn.learners.encoder.parameters import LEVELS, EncoderParameters
-from pocml_snn.model.map import LARGEST_WEIGHT, AnyMap, Map
-from pocml_snn.worlds.walk import Walk, checked_senses
+from pocml_snn.components import encoder
+from pocml_snn.components.encoder import LEVELS, EncoderParameters
+from pocml_snn.learners.encoder import Encoder
+from pocml_snn.model.map import AnyMap, Map
+from pocml_snn.worlds.walk import Walk
 
-LIKELY_SYMBOLS = 32  # a new map is sized before the encoder has found its own number
+LIKELY_SYMBOLS = 32  # a map is sized before the encoder has found its own number
 MOST_CLIPPED = 0.1  # the share of the rows that may lie far outside the encoder's range
 NARROW = 0.1  # of that range
 FEWEST_ROWS = 10  # for a share of them to mean anything
-
-
-class Encoded(NamedTuple, Generic[AnyMap]):
-    """A map with its encoder brought up to date, the walk as symbols, and what that cost."""
-
-    map: AnyMap
-    walk: Walk
-    build_seconds: float = 0.0
-    spikes: int = 0
-    events: int = 0
+LASTING = 100  # the rows that must have had one symbol before the encoder is taken to have no other
+NOTHING_FOUND = (
+    "the encoder ends by giving every row one symbol, so it finds nothing to tell apart; "
+    "if the senses hold more than noise, lower encoder_pruning and encoder_margin"
+)
 
 
 def has_senses(source: object) -> bool:
     return isinstance(source, Walk) and source.senses is not None
 
 
-def _as_symbols(walk: Walk, cells: Array) -> Walk:
-    signals = {name: values for name, values in walk.signals.items() if name != "senses"}
-    return replace(walk, observations=cells, observation_labels=state.codes(cells.max() + 1), signals=signals)
+def as_symbols(walk: Walk, winners: Array) -> Walk:
+    signals = {name: values for name, values in walk.signals.items() if name not in encoder.INPUTS}
+    return replace(
+        walk, observations=winners, observation_labels=encoder.codes(winners.max() + 1), signals=signals
+    )
 
 
-def stand_in(walk: Walk) -> Walk:
-    """The walk for which a new map is sized. It has no trace of the labels."""
-    return _as_symbols(walk, np.arange(len(walk)) % LIKELY_SYMBOLS)
+def stand_in(walk: Walk, parameters: Any) -> Walk:
+    """The walk for which a map is sized. It has no trace of the labels. A raised bound is taken to be needed."""
+    if walk.senses is None:
+        return walk
+    raised = parameters.encoder_cells > EncoderParameters().encoder_cells
+    return as_symbols(walk, np.arange(len(walk)) % (parameters.encoder_cells if raised else LIKELY_SYMBOLS))
 
 
 def require_encoder(cognitive_map: Map) -> None:
-    if not state.has_encoder(cognitive_map):
+    if not encoder.has_encoder(cognitive_map):
         raise InputError("this map has no encoder, since it has never learned from a walk with senses")
-    state.require_whole(cognitive_map)
+    encoder.require_whole(cognitive_map)
 
 
 def _in_order(names: tuple[str, ...], walk: Walk) -> Array:
@@ -69,12 +70,12 @@ def _in_order(names: tuple[str, ...], walk: Walk) -> Array:
 
 def _check_range(cognitive_map: Map, senses: Array) -> None:
     """Senses in another unit would fall on a few symbols, which are then easy to predict."""
-    scaled, extras = state.scaled(cognitive_map, senses), cognitive_map.extras
+    scaled, extras = encoder.scaled(cognitive_map, senses), cognitive_map.extras
     beyond = np.abs(scaled - 0.5) > 1
     if len(senses) < FEWEST_ROWS:
         return
     if (share := beyond.any(axis=1).mean()) > MOST_CLIPPED:
-        worst, names = int(beyond.sum(axis=0).argmax()), state.sense_names(cognitive_map)
+        worst, names = int(beyond.sum(axis=0).argmax()), encoder.sense_names(cognitive_map)
         raise InputError(
             f"on {share:.0%} of the rows, a sense is far outside the range of the encoder's first walk, most often "
             f"{repr(names[worst]) if names else f'that at index {worst}'}; give the senses in the same unit, "
@@ -93,107 +94,103 @@ def _check_range(cognitive_map: Map, senses: Array) -> None:
 def senses_for(cognitive_map: Map, walk: Walk) -> Array:
     """Return a walk's senses in the order of the map's encoder, or say why they do not suit it."""
     require_encoder(cognitive_map)
-    senses = _in_order(state.sense_names(cognitive_map), walk)
+    senses = _in_order(encoder.sense_names(cognitive_map), walk)
     _check_range(cognitive_map, senses)
     return senses
 
 
-def encoded(cognitive_map: AnyMap, walk: Walk, engine: str, backend: str) -> Encoded[AnyMap]:
-    """Encode a walk's senses, if it has any, with the encoder frozen."""
+def encoded(cognitive_map: Map, walk: Walk, engine: str, backend: str) -> Walk:
+    """Encode a walk's senses, if it has any, with the encoder alone and frozen."""
     if walk.senses is None:
-        return Encoded(cognitive_map, walk)
+        return walk
     senses = senses_for(cognitive_map, walk)
-    with closing(Encoder(cognitive_map, engine, backend)) as encoder:
-        symbols = _as_symbols(walk, encoder.winners(senses))
-    return Encoded(cognitive_map, symbols, encoder.engine.build_seconds, encoder.spikes, encoder.events)
+    with closing(Encoder(cognitive_map, cognitive_map.extras, engine, backend)) as alone:
+        return as_symbols(walk, alone.winners(senses))
 
 
-def _with_encoder(start: AnyMap, senses: Array, names: tuple[str, ...] = ()) -> AnyMap:
-    if state.has_encoder(start):
+def _with_encoder(start: AnyMap, walk: Walk) -> AnyMap:
+    if encoder.has_encoder(start):
         require_encoder(start)
-        return state.grown(start)
+        return encoder.grown(start)
     if start.memory.sum():
         raise InputError(
             "this map has learned named observations, and the walk has senses; "
             "use the transfer protocol, or start from map.with_empty_memory()"
         )
-    return state.with_new_encoder(start.with_empty_memory(), senses, names)
-
-
-def _steering(start: Map, walk: Walk) -> dict[str, Array]:
-    moving, period = ~walk.starts, start.parameters.third_factor_period
-    pulses = ((start.transitions + np.cumsum(moving)) % period == 0) * moving
-    signals = {name: walk.signals[name] for name in ("reward", "plateau") if name in walk.signals}
-    for name in (name for name, values in signals.items() if values.ndim > 1):
-        raise InputError(f"the signal {name!r} needs one number for each row")
-    return signals | {"encoder_rate": np.ones(len(walk)), "third_factor": 1.0 * pulses}
+    empty = start.with_empty_memory()
+    blank = encoder.blank_arrays(start.parameters.encoder_cells, walk.signals["senses"], walk.sense_labels)
+    return replace(empty, extras={**empty.extras, **blank})
 
 
 def _warn_if_idle(start: Map) -> None:
     usual = EncoderParameters()
     changed = [name for name in usual.names() if getattr(start.parameters, name) != getattr(usual, name)]
-    if changed and not state.has_encoder(start):
+    if changed and not encoder.has_encoder(start):
         warnings.warn(f"this walk has no senses, so {changed[0]} has no effect", stacklevel=4)
 
 
-def _check_symbols(wins: Array) -> None:
+def fitted(start: AnyMap, walk: Walk, *, learning: bool = False) -> tuple[AnyMap, Walk]:
+    """Return the map with an encoder, and the walk with that encoder's inputs, if the walk has senses."""
+    if walk.senses is None:
+        if learning:
+            _warn_if_idle(start)
+        return start, walk
+    if learning := learning and start.parameters.learn_encoder:
+        start = _with_encoder(start, walk)
+    inputs = {"senses": senses_for(start, walk), "encoder_rate": np.full(len(walk), learning)}
+    return start, replace(walk, signals={**walk.signals, **inputs}, sense_labels=())
+
+
+def with_observations_for(start: AnyMap, walk: Walk) -> AnyMap:
+    """Make room in the memory for whatever the encoder may find in a `fitted` walk."""
+    return (
+        start
+        if walk.senses is None
+        else encoder.with_codes(start, learning=bool(walk.signals["encoder_rate"].any()))
+    )
+
+
+def steering(start: Map, walk: Walk) -> dict[str, Array]:
+    """What the encoder alone is given along a `fitted` walk, besides the senses."""
+    moving, period = ~walk.starts, start.parameters.third_factor_period
+    pulses = ((start.transitions + np.cumsum(moving)) % period == 0) * moving
+    heard = {
+        name: walk.signals[name] for name in ("encoder_rate", "reward", "plateau") if name in walk.signals
+    }
+    return heard | {"third_factor": 1.0 * pulses}
+
+
+def learned_alone(start: AnyMap, walk: Walk, engine: str, backend: str) -> tuple[AnyMap, Walk]:
+    """Return the map with what the encoder alone learns along a `fitted` walk, and the symbols that it gave."""
+    with closing(Encoder(start, start.extras, engine, backend, start.transitions)) as alone:
+        winners = alone.winners(walk.signals["senses"], **steering(start, walk))
+        return replace(start, extras={**start.extras, **alone.engine.weights()}), as_symbols(walk, winners)
+
+
+def require_room(weights: Mapping[str, Array]) -> None:
+    """A bound that was lowered is meant to be reached."""
+    if len(wins := weights.get("encoder_wins", ())) >= EncoderParameters().encoder_cells and np.all(wins):
+        raise InputError(_full(len(wins)))
+
+
+def _full(cells: int) -> str:
+    return (
+        f"all {cells} encoder cells are in use, so a new thing gets the symbol of an old one; "
+        "raise encoder_cells, or encoder_margin for coarser symbols"
+    )
+
+
+def found_nothing(start: Map, later: Array) -> bool:
+    """`later` counts each symbol in the last three quarters of a walk."""
+    return not start.extras["encoder_wins"].any() and later.sum() >= LASTING and np.count_nonzero(later) == 1
+
+
+def warn_of_symbols(wins: Array) -> None:
     if wins.all():
-        full = (
-            f"all {len(wins)} encoder cells are in use, so a new thing gets the symbol of an old one; "
-            "raise encoder_cells, or encoder_margin for coarser symbols"
-        )
-        if len(wins) >= EncoderParameters().encoder_cells:
-            raise InputError(full)
-        warnings.warn(full, stacklevel=4)  # a bound that was lowered is meant to be reached
+        warnings.warn(_full(len(wins)), stacklevel=3)
     if wins.max() > 0.95 * wins.sum():
         warnings.warn(
             f"the encoder gives {wins.max() / wins.sum():.0%} of the rows one symbol, which is then easy to "
             "predict; if the senses hold more than noise, lower encoder_pruning",
-            stacklevel=4,
+            stacklevel=3,
         )
-
-
-def encoded_while_learning(start: AnyMap, walk: Walk, engine: str, backend: str) -> Encoded[AnyMap]:
-    """The encoder learns in one pass, and each row keeps the symbol that it was given then."""
-    if walk.senses is None:
-        _warn_if_idle(start)
-    if walk.senses is None or not start.parameters.learn_encoder:
-        return encoded(start, walk, engine, backend)
-    is_new = not state.has_encoder(start)
-    start, steering = _with_encoder(start, walk.senses, walk.sense_labels), _steering(start, walk)
-    senses = senses_for(start, walk)
-    with closing(Encoder(start, engine, backend)) as encoder:
-        winners, weights = encoder.winners(senses, **steering), encoder.engine.weights()
-    if not all((np.abs(values) < LARGEST_WEIGHT).all() for values in weights.values()):
-        raise InputError(
-            f"the weights of the encoder diverged under rule {start.parameters.encoder_rule.name!r}; bound the rule"
-        )
-    _check_symbols(weights["encoder_wins"])
-    if is_new and len(later := winners[len(winners) // 4 :]) >= 100 and (later == later[0]).all():
-        raise InputError(
-            "the encoder ends by giving every row one symbol, so it finds nothing to tell apart; "
-            "if the senses hold more than noise, lower encoder_pruning and encoder_margin"
-        )
-    learned = replace(start, extras={**start.extras, **weights})
-    cost = encoder.engine.build_seconds, encoder.spikes, encoder.events
-    return Encoded(learned, _as_symbols(walk, winners), *cost)
-
-
-@contextmanager
-def symbol_reader(cognitive_map: Map, engine: str, backend: str) -> Iterator[Callable[[Any], str]]:
-    """Yield a function from an observation to its label. The encoder starts with the first vector, if one comes."""
-    running: list[Encoder] = []
-
-    def read(observation: Any) -> str:
-        if not isinstance(observation, list | np.ndarray) or np.shape(observation) == ():
-            return str(observation)
-        require_encoder(cognitive_map)
-        if not running:
-            running.append(Encoder(cognitive_map, engine, backend))
-        return state.codes(running[0].winners(checked_senses([observation]))[0] + 1)[-1]
-
-    try:
-        yield read
-    finally:
-        for encoder in running:
-            encoder.close()

@@ -10,8 +10,8 @@ from pocml_snn._support.errors import InputError
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.senses import has_senses, require_encoder, senses_for
-from pocml_snn.learners.encoder import POPULATIONS, Encoder, state
-from pocml_snn.learners.encoder.parameters import LEVELS
+from pocml_snn.components.encoder import LEVELS, POPULATIONS, codes
+from pocml_snn.learners.encoder import Encoder
 from pocml_snn.model.outcomes import Prediction, Recording
 from pocml_snn.worlds.walk import Walk, translate
 
@@ -29,7 +29,7 @@ def prototypes(cognitive_map: CognitiveMap) -> dict[str, Array]:
     extras = cognitive_map.extras
     wins, low = extras["encoder_wins"], extras["encoder_low"]
     labels, senses = (
-        state.codes(len(wins)),
+        codes(len(wins)),
         (extras["encoder"] * extras["encoder_span"]).reshape(-1, *low.shape),
     )
     return {labels[cell]: low + senses[cell] for cell in np.argsort(-wins, kind="stable") if wins[cell]}
@@ -85,7 +85,9 @@ def record_encoder(agent: Agent, walk: Walk) -> Recording:
     most = min(MOST_VOLTAGES // (steps * agent.map.parameters.encoder_cells), timing.TAPE_ROWS)
     if len(walk) > most:
         raise InputError(f"the encoder is recorded for at most {most} rows; give it walk[:{most}]")
-    with closing(Encoder(agent.map, agent.engine, agent.backend)) as encoder:
+    with closing(
+        Encoder(agent.map, agent.map.extras, agent.engine, agent.backend, solver="integrated")
+    ) as encoder:
         activity = encoder.play(senses_for(agent.map, walk), POPULATIONS, ["encoder_cells"])
     times = np.arange(len(walk) * steps) * timing.SLOT_SECONDS / LEVELS
     return Recording(activity.spikes, activity.voltages, times, {}, np.zeros(0, dtype=int))

@@ -103,7 +103,7 @@ class Circuitry(Rhythm):
             given = code.get(side) or {}
             given = {usual: given} if isinstance(given, str) else given
             code[side] = {key: text for key, text in (given | getattr(more, side)).items() if text}
-        made = Synapses(source, target, statements(model, more.equations), name=name, **self.options, **code)
+        made = Synapses(source, target, statements(model, more.equations), name=name, **self.options | code)
         for pathway, mode in more.modes.items():
             self.acts_in({mode}, getattr(made, pathway))
         return self.add(made)
@@ -121,7 +121,9 @@ class Circuitry(Rhythm):
         if self.shape.solver == "integrated":
             # An input cell rises and is reset within one step.
             when = "before_resets" if "pulse" in cells.equations else "start"
-            made.append(StateMonitor(cells, "v", record=True, when=when, name=f"{name}_voltage"))
+            made.append(
+                StateMonitor(cells, "v", record=True, clock=self.step, when=when, name=f"{name}_voltage")
+            )
             made[1].active = False
         self.acts_in(modes_of(cells.state_updater) or {self.mode}, self.add(*made), *made[1:])
 

@@ -14,6 +14,10 @@ from pocml_snn.simulator.blueprint import Blueprint
 from pocml_snn.simulator.process import Simulator
 
 
+def tape_of(mode: int) -> str:
+    return f"tape{mode or ''}"
+
+
 class Tape:
     """The columns in which a network reads its inputs awake, and its `cues` in each other mode.
 
@@ -30,11 +34,11 @@ class Tape:
             ]
             for mode, each in {timing.AWAKE: inputs, **cues}.items()
         }
-        self._width = max(sum(width or 1 for *_, width in layout) for layout in self.layouts.values())
 
     def columns(self, rows: Rows, mode: int, **more: Array) -> Array:
         """Return a row of numbers for each row. A vector's spare cells get 0."""
-        given, table, start = vars(rows) | more, np.zeros((len(rows), self._width)), 0
+        given, start = vars(rows) | more, 0
+        table = np.zeros((len(rows), sum(width or 1 for *_, width in self.layouts[mode])))
         for name, _, width in self.layouts[mode]:
             values = given[name].reshape(len(rows), -1)
             table[:, start : start + values.shape[1]] = values
@@ -79,7 +83,8 @@ class Driver:
         seconds = self.row_seconds if mode == timing.AWAKE else timing.SLOT_SECONDS
         start, self._fired = rows.first * seconds, {}
         self.simulator.set(
-            {"tape.values": self.tape.columns(rows, mode, **more), "row.tape_start": start}, prefix=True
+            {f"{tape_of(mode)}.values": self.tape.columns(rows, mode, **more), "row.tape_start": start},
+            prefix=True,
         )
         monitors = [*(f"{name}_spikes" for name in spikes), *(f"{name}_voltage" for name in voltages)]
         self.simulator.run(start, len(rows) * seconds, monitors)

@@ -20,7 +20,11 @@ NOISE = {"noise_offset": Input("where the step starts in the tables of random dr
 
 
 def rate_engine(parts: Sequence[Part]) -> Engine:
-    return next(twin for part in reversed(parts) if (twin := part.twin()))
+    engine = next((twin for part in reversed(parts) if (twin := part.twin())), None)
+    for part in reversed(parts):
+        engine = part.in_front_of(engine)
+    assert engine
+    return engine
 
 
 def shape_of(parts: Sequence[Part]) -> Shape:
@@ -74,7 +78,8 @@ class Spiking(SpikingEngine):
             )
         shape = shape_of(parts)
         vectors = [name for each in (inputs, *cues.values()) for name in each if each[name].vector]
-        super().__init__(shape, Tape(inputs, cues, **dict.fromkeys(vectors, int(shape["actions"]))), backend)
+        widths = {name: int(shape[name if name in shape else "actions"]) for name in vectors}
+        super().__init__(shape, Tape(inputs, cues, **widths), backend)
         self._begin(parts)
 
     def _begin(self, parts: Sequence[Part]) -> None:

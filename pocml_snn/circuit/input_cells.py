@@ -7,7 +7,7 @@ from pocml_snn.simulator.internals import idle_unless
 
 INPUT_CELL = """
 dv/dt = -v/(5*ms) + pulse/dt : volt
-pulse = 2*v_peak*int(i == {cue}){in_slot}*last_step : volt   # from the senses or the muscles
+pulse = 2*v_peak*int(i == {cue}{or_driven}){in_slot}*last_step : volt   # from the senses or the muscles
 active : 1                    # 1 once the cell has fired in this cycle
 alive : boolean (constant)
 {cue} : integer (linked)
@@ -24,21 +24,34 @@ def input_cells(
     slot: str | None,
     extra: str = "",
     clock_of_rest: Any = None,
+    driven: bool = False,
     **options: Any,
 ) -> Any:
-    """The cued cell fires at the end of `slot`; with `None`, or in replay, of every slot."""
+    """The cued cell fires at the end of `slot`; with `None`, or in replay, of every slot.
+
+    If `driven`, so does a cell that another part's spike has reached.
+    """
+    rest = "; driven = 0" * driven
+    extra += "\ndriven : 1" * driven
     cells = rhythm.cells(
         count,
-        INPUT_CELL.format(cue=cue, in_slot=f"*int(slot == {slot} or slot < 0)" if slot else "") + extra,
+        INPUT_CELL.format(
+            cue=cue,
+            or_driven=" or driven > 0" * driven,
+            in_slot=f"*int(slot == {slot} or slot < 0)" if slot else "",
+        )
+        + extra,
         f"{cue}_cells",
         threshold="v > v_peak and alive",
-        reset="v = 0*mV; active = 1",
+        reset="v = 0*mV; active = 1" + rest,
         method="euler",
         **options,
     )
     link(cells, rhythm.row, cue)
     link(cells, rhythm.pacemaker, "slot", "last_step")
-    cells.run_regularly("v = 0*mV; active = 0", clock=clock_of_rest or rhythm.theta, name=f"{cue}_cells_rest")
+    cells.run_regularly(
+        "v = 0*mV; active = 0" + rest, clock=clock_of_rest or rhythm.theta, name=f"{cue}_cells_rest"
+    )
     idle_unless(cells, rhythm.pacemaker, "last_step == 1")
     return cells
 
@@ -58,9 +71,11 @@ def action_cells(rhythm: Rhythm, count: int, *, learn_every_cycle: bool = False)
     return cells
 
 
-def observation_cells(rhythm: Rhythm, count: int, *, relaying: bool = False) -> Any:
+def observation_cells(rhythm: Rhythm, count: int, *, relaying: bool = False, driven: bool = False) -> Any:
     """The cell of what is seen fires just before the prior slot, and gives the likelihood (Eq 20).
 
     With `relaying`, that spike reaches the memory's rule too.
     """
-    return input_cells(rhythm, count, "observation", "PHASE", events={"taught": TAUGHT} if relaying else {})
+    return input_cells(
+        rhythm, count, "observation", "PHASE", driven=driven, events={"taught": TAUGHT} if relaying else {}
+    )

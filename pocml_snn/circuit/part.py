@@ -61,6 +61,10 @@ class Part:
     def close(self) -> None:
         """The engine has stopped."""
 
+    def in_front_of(self, twin: Engine | None) -> Engine | None:
+        """The rate engine with this part before it, if it is a front end."""
+        return twin
+
     def twin(self) -> Engine | None:
         """The rate engine of a model that ends with this part, or `None` if that of the parts before it serves."""
         return None

@@ -33,7 +33,7 @@ def prediction_cells(rhythm: Rhythm, observations: Any) -> tuple[Any, ...]:
     )
     pool = rhythm.cells(1, latency_cells.POOL, "prediction_pool")
     pooling = latency_cells.inhibit(rhythm, cells, pool, EXCITE, undisturbed="true")
-    link(cells, rhythm.row, "symbols")
+    link(cells, rhythm.symbols, "symbols")
     link(cells, rhythm.pacemaker, "last_step")
     cells.run_regularly("evidence = 0; active = 0", clock=rhythm.theta, name="prediction_cells_rest")
     teaching = Synapses(observations, cells, on_pre="active_post = 1", name="teaching", **rhythm.options)

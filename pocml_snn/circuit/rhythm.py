@@ -8,6 +8,7 @@ import numpy as np
 from brian2 import Clock, NeuronGroup, TimedArray, linked_var, ms, mV, pfarad, second
 
 from pocml_snn._support import timing
+from pocml_snn.circuit.driver import tape_of
 from pocml_snn.simulator.internals import only_in
 
 Layout = Sequence[tuple[str, str, int]]  # each input's name, its type, and its cells if it is a vector
@@ -101,12 +102,13 @@ class Rhythm:
         self.gamma = Clock(timing.SLOT_SECONDS * second, name="gamma_clock")
         self.theta = Clock(row_seconds * second, name="theta_clock")
         layouts = {timing.AWAKE: layout, **dict(cues)}
-        blank = np.zeros(
-            (timing.TAPE_ROWS, max(sum(width or 1 for *_, width in each) for each in layouts.values()))
-        )
+        blanks = {
+            tape_of(mode): np.zeros((timing.TAPE_ROWS, sum(width or 1 for *_, width in each)))
+            for mode, each in layouts.items()
+        }
         # NumPy draws all noise beforehand, so that a seed means the same on every back end.
         self.namespace = CONSTANTS | {
-            "tape": TimedArray(blank, row_seconds * second, name="tape"),
+            **{name: TimedArray(blank, row_seconds * second, name=name) for name, blank in blanks.items()},
             "normal_draws": TimedArray(np.zeros(timing.NOISE_DRAWS), 1 * second, name="normal_draws"),
             "uniform_draws": TimedArray(np.zeros(timing.NOISE_DRAWS), 1 * second, name="uniform_draws"),
         }
@@ -115,6 +117,7 @@ class Rhythm:
         columns = {name: (unit, width) for each in layouts.values() for name, unit, width in each}
         scalars = [f"{name} : {unit} (shared)" for name, (unit, width) in columns.items() if not width]
         self.row = self.cells(1, "\n".join([*scalars, "tape_start : second (shared, constant)"]), "row")
+        self.symbols = self.row  # which says how many observations are known
         self.vectors: dict[str, Any] = {}
         for name, (unit, width) in columns.items():
             if width:
@@ -135,7 +138,7 @@ class Rhythm:
         when = "t - tape_start" if awake else f"(t - tape_start)*{row_seconds / timing.SLOT_SECONDS}"
         starts = np.cumsum([0, *(width or 1 for *_, width in layout)])
         for (name, unit, width), column in zip(layout, starts, strict=False):
-            read = f"{name} = {'int' * (unit == 'integer')}(tape({when}, {column}{' + i' * bool(width)}))"
+            read = f"{name} = {'int' * (unit == 'integer')}({tape_of(mode)}({when}, {column}{' + i' * bool(width)}))"
             reading.setdefault(self.vectors[name] if width else self.row, []).append(read)
         for cells, lines in reading.items():
             name = f"{cells.name.removesuffix('_input')}_read{mode or ''}"

@@ -5,11 +5,11 @@ from typing import Any
 
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import schema, setting
+from pocml_snn.components.encoder import EncoderParameters
 from pocml_snn.components.links import LinkParameters
 from pocml_snn.components.recruitment import RecruitmentParameters
 from pocml_snn.components.replay import ReplayParameters
 from pocml_snn.learners.cml import CMLLearner
-from pocml_snn.learners.encoder.parameters import EncoderParameters
 from pocml_snn.learners.links import Links
 from pocml_snn.learners.paper import Paper
 from pocml_snn.learners.recruitment import Recruitment

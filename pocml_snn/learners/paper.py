@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from pocml_snn.circuit.engine import Spiking, rate_engine
 from pocml_snn.circuit.part import Part
-from pocml_snn.components import binding, memory
+from pocml_snn.components import binding, encoder, memory
 from pocml_snn.model.engine import Engine
 from pocml_snn.model.inputs import INPUTS, scheduled_rates
 from pocml_snn.model.learner import MapLearner, Population
@@ -17,6 +17,7 @@ POPULATIONS = {
     "state_cells": Population(lambda weights: weights.state_labels, lambda cells: 3 * cells),
     **binding.POPULATIONS,
     **memory.POPULATIONS,
+    **encoder.POPULATIONS,
     "action_cells": Population(lambda weights: weights.action_labels, lambda _: 1),
     "observation_cells": Population(lambda weights: weights.observation_labels, lambda _: 1),
 }
@@ -26,7 +27,7 @@ class Paper(MapLearner):
     name = "paper"
     protocols: ClassVar = tuple(PROTOCOLS)
     parameters: ClassVar[Any] = binding.BindingParameters
-    inputs = INPUTS
+    inputs = INPUTS | encoder.INPUTS
     populations = POPULATIONS
     defaults = staticmethod(binding.suited)
     rates = staticmethod(scheduled_rates)
@@ -57,7 +58,8 @@ class Paper(MapLearner):
 
     def parts(self, start: Map, learning: bool) -> list[Part]:
         """What the model is composed of, to learn this map or to use it."""
-        return [binding.Binding(start), memory.Memory(start)]
+        front_end = [encoder.Encoding(start)] if encoder.has_encoder(start) else []
+        return [*front_end, binding.Binding(start), memory.Memory(start)]
 
     def rate(self, weights: Map, learning: bool) -> Engine:
         return rate_engine(self.parts(weights, learning))

@@ -33,6 +33,10 @@ class Feed(Generic[AnyMap]):
             raise InputError("this map's memory is empty; let it learn or explore first")
         self.actions = translate(walk.actions, walk.action_labels, self.map.action_labels)
         self.observations = translate(walk.observations, walk.observation_labels, self.map.observation_labels)
+        if (
+            walk.senses is not None
+        ):  # the encoder says what is seen, and the walk's labels are not for a learner
+            self.observations[:] = NONE
         self.teacher = np.broadcast_to(np.int32(NONE), len(walk))
         told = np.broadcast_to(terms.teacher == "all", len(walk))
         if terms.names_states:
@@ -43,7 +47,7 @@ class Feed(Generic[AnyMap]):
             self.teacher[~told] = NONE
         self._lacking = {
             "action": (self.actions == NONE) & ~self.starting,
-            "observation": self.observations == NONE,
+            "observation": (self.observations == NONE) & (walk.senses is None),
             "state": (self.teacher == NONE) & told,
         }
         self.map = replace(self.map, expected_pairs=self._expected_pairs())
@@ -60,13 +64,16 @@ class Feed(Generic[AnyMap]):
 
     def _admit_observations(self, walk: Walk) -> None:
         """Add new observations in the order met, so that no row is affected by a later one."""
-        met, rows = np.unique(walk.observations, return_index=True)
+        met, rows = np.unique(walk.observations[: len(walk) * (walk.senses is None)], return_index=True)
         known = set(self.map.observation_labels)
         labels = (walk.observation_labels[index] for index in met)
         new = sorted((row, label) for row, label in zip(rows, labels, strict=True) if label not in known)
         self._first_met = np.array([row for row, _ in new])
         states, features = self.map.theta.shape
-        observations, inferring = self._known + len(new), self.terms.teacher != "all"
+        observations, inferring = (
+            self._known + len(new),
+            self.terms.teacher != "all" or walk.senses is not None,
+        )
         require_synapses(states, len(self.map.psi), observations, features)
         counts.require_countable(states, observations, self.map.parameters.memory_rule, inferring=inferring)
         self.map = replace(
@@ -78,7 +85,7 @@ class Feed(Generic[AnyMap]):
     def _expected_pairs(self) -> Array | None:
         if not self.terms.counts:
             return counts.NO_PAIRS
-        if self.terms.teacher != "all":
+        if self.terms.teacher != "all" or "senses" in self.signals:
             return None
         pairs = self.teacher.astype(np.int64) * len(self.map.observation_labels) + self.observations
         return np.unique(pairs[self.teacher != NONE])

@@ -31,6 +31,7 @@ class Population(NamedTuple):
     has_voltage: bool = True  # the monitor NAME_voltage, under the integrated solver
     only_in_learning: bool = False
     only_in_replay: bool = False  # then a row is one slot, and its spikes are kept in a `Replay`
+    needs: str = ""  # the extra array without which a map lacks it
 
 
 class Learner(ABC):
@@ -52,7 +53,9 @@ class Learner(ABC):
 
     def cell_labels(self, weights: Any, *, learning: bool = False) -> dict[str, tuple[str, ...]]:
         present = {
-            name: cells for name, cells in self.populations.items() if learning >= cells.only_in_learning
+            name: cells
+            for name, cells in self.populations.items()
+            if learning >= cells.only_in_learning and (not cells.needs or cells.needs in weights.extras)
         }
         return {name: tuple(cells.labels(weights)) for name, cells in present.items()}
 

@@ -8,11 +8,9 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
-from pocml_snn.learners.acting.engine import bare_map
+from pocml_snn.components import encoder
 from pocml_snn.learners.acting.map import ActorMap
-from pocml_snn.learners.encoder import Encoder, state
-from pocml_snn.learners.encoder.parameters import EncoderParameters
-from pocml_snn.model.map import Map
+from pocml_snn.learners.encoder import Encoder
 
 
 def _numbers(observation: Any) -> Iterator[Array]:
@@ -33,20 +31,13 @@ def senses_of(observation: Any) -> Array:
     return np.concatenate(list(_numbers(observation)))
 
 
-def _with_encoder(learned: ActorMap) -> Map:
-    chosen = {name: getattr(learned.parameters, name) for name in EncoderParameters.names()}
-    return replace(
-        bare_map(1, 1, 1, learned.seed, **chosen), extras=learned.encoder, transitions=learned.rows
-    )
-
-
 def calibrated(blank: ActorMap, senses: Sequence[Array] | Array) -> ActorMap:
     """Return the map with an encoder whose scales suit these first senses."""
     if len({np.shape(each) for each in senses}) > 1:
         raise InputError(
             "observations that never recur go through the encoder, which needs them all of one size"
         )
-    return replace(blank, encoder=state.with_new_encoder(_with_encoder(blank), np.array(senses)).extras)
+    return replace(blank, encoder=encoder.blank_arrays(blank.parameters.encoder_cells, np.array(senses)))
 
 
 class Perception:
@@ -54,11 +45,11 @@ class Perception:
 
     def __init__(self, learned: ActorMap, engine: str, backend: str, learning: bool) -> None:
         self._arrays, self._rate = learned.encoder, float(learning and learned.parameters.learn_encoder)
-        self._encoder = Encoder(_with_encoder(learned), engine, backend)
+        self._encoder = Encoder(learned, learned.encoder, engine, backend, learned.rows)
 
     def label(self, observation: Any, reward: float) -> str:
         given = {"encoder_rate": np.array([self._rate]), "reward": np.array([reward])}
-        return state.codes(self._encoder.winners(senses_of(observation)[None], **given)[0] + 1)[-1]
+        return encoder.codes(self._encoder.winners(senses_of(observation)[None], **given)[0] + 1)[-1]
 
     @property
     def arrays(self) -> dict[str, Array]:

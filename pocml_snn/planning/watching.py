@@ -9,9 +9,9 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, padded_to
 from pocml_snn._support.errors import InputError
 from pocml_snn.agents.recording import Record, Recorder
-from pocml_snn.learners.acting.engine import WAKING_STEPS
 from pocml_snn.learners.acting.map import ActorMap, Symbol, pathways_of
 from pocml_snn.learners.acting.mind import Mind
+from pocml_snn.learners.bare import WAKING_STEPS
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import numbered

@@ -12,8 +12,7 @@ from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.analysis.agreement import agreement_of, compared
 from pocml_snn.analysis.senses import scores_of_labels
-from pocml_snn.learners.encoder import state
-from pocml_snn.learners.encoder.parameters import EncoderParameters
+from pocml_snn.components import encoder
 from pocml_snn.model.counts import dense
 from pocml_snn.model.outcomes import Prediction
 from pocml_snn.runs.plan import Plan
@@ -59,7 +58,7 @@ def agreement_with_encoders(
         advice = f". Compare the text and the twin of encoder_rule {rule.name!r}"
         warnings.warn(
             f"the engines have parted: their encoders give {same:.0%} of the test's rows the same symbol"
-            + advice * (rule != EncoderParameters().encoder_rule),
+            + advice * (rule != encoder.EncoderParameters().encoder_rule),
             stacklevel=4,
         )
     every = list(dict.fromkeys(label for each in tests for label in each.observation_labels))
@@ -80,7 +79,7 @@ def agreement_with_encoders(
         for each in tests
     ]
     figures = agreement_of(start, wide_maps, wide_tests)
-    before = state.grown(start).extras["encoder"] if state.has_encoder(start) else 0.5
-    correlation, error = compared(*(state.grown(each).extras["encoder"] - before for each in maps))
+    before = encoder.grown(start).extras["encoder"] if encoder.has_encoder(start) else 0.5
+    correlation, error = compared(*(encoder.grown(each).extras["encoder"] - before for each in maps))
     own = {"encoder_correlation": correlation, "encoder_error": error, "same_symbols": same}
     return figures | own | {"parted": figures["parted"] or same < LEAST_SAME}

@@ -66,7 +66,7 @@ class WalkJob(Job[EngineResult]):
     def __init__(self, options: Options, folder: Path | None) -> None:
         super().__init__(options, folder)
         saved = {name: Checkpoint(checkpoint_file(folder, name)) for name in ENGINES} if folder else {}
-        oldest = min((each.format for each in saved.values()), default=migrations.CHECKPOINT_FORMAT)
+        oldest = min((each.begun for each in saved.values()), default=migrations.CHECKPOINT_FORMAT)
         plan = make_plan(options, migrations.defaults_of_run(oldest, vars(options)))
         self.start, self.protocol = plan.start, plan.protocol
         for engine, checkpoint in saved.items():
@@ -74,7 +74,7 @@ class WalkJob(Job[EngineResult]):
                 with warnings.catch_warnings(action="ignore"):  # they come again as it resumes
                     taught = plan.train, plan.protocol, plan.epochs, engine, options.backend
                     begun = lesson_of(self.start_for(engine), *taught, checkpoint).start
-                self.start = self.start if checkpoint.format == migrations.CHECKPOINT_FORMAT else begun
+                self.start = self.start if checkpoint.begun == migrations.CHECKPOINT_FORMAT else begun
         self.plan = replace(plan, start=self.start)
         self._coded: dict[str, Plan] = {}  # by engine, since each one's encoder has symbols of its own
         _require_room(options, self.plan)

@@ -21,9 +21,11 @@ from pocml_snn.simulator.internals import acts_in, operations_of
 from pocml_snn.simulator.variables import exposed_variables
 
 _PREFIXES: "weakref.WeakValueDictionary[str, Any]" = weakref.WeakValueDictionary()
-# Brian2 warns that delays are rounded where clocks differ. The terminals tick once a slot, and have no delays.
+# Brian2 warns that delays are rounded where clocks differ. Those of the terminals and the encoder do, with no delays.
 logging.getLogger("brian2.synapses.synapses.synapses_dt_mismatch").addFilter(
-    lambda record: not re.search(r"pathway '\w*(links|opening)_\w+'.*terminals'", record.getMessage())
+    lambda record: (
+        not re.search(r"pathway '\w*((links|opening)_\w+'.*terminals'|encoder_learn')", record.getMessage())
+    )
 )
 
 

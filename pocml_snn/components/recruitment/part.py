@@ -109,7 +109,7 @@ class Recruiting(Part):
         novelty, lost, sure = (gates[GATE_NAMES.index(name)] for name in ("novelty", "lost", "sure"))
         self.log.add(rows, activity.posteriors, sure, remapped, novelty & lost)
         own = int(gates.sum() + remapped.sum() + confident.sum())
-        readouts = {"sure": sure, "remapped": remapped}
+        readouts = activity.readouts | {"sure": sure, "remapped": remapped}
         return replace(activity, readouts=readouts, spike_count=activity.spike_count + own)
 
     def weights(self, network: Any, found: dict[str, Array]) -> dict[str, Array]:

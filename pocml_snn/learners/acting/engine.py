@@ -2,46 +2,26 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array, power_of_two
 from pocml_snn.components.replay import Replayer
-from pocml_snn.components.value import CODE_RANGE, Counts, LearnedValue, Stage
-from pocml_snn.learners import Parameters
+from pocml_snn.components.value import Counts, LearnedValue, Stage
 from pocml_snn.learners.acting.parameters import ActorParameters
+from pocml_snn.learners.bare import bare_map
 from pocml_snn.model.damage import OF_CIRCUIT
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.inputs import INPUTS as WAKING
-from pocml_snn.model.map import Map, numbered
+from pocml_snn.model.map import Map
 
 LEAST_ROOM = 32  # cells
-WAKING_STEPS = 128  # in a slot
 INPUTS = WAKING | LearnedValue.inputs
-# The floor under the links does the work of the leak and the pseudo-count. The leak only ends a silence.
-FILTERING = {
-    "leak": 1e-20,
-    "pseudo_count": 1e-60,
-    "floor": 0,
-    "depression": 0,
-    "steps_per_slot": WAKING_STEPS,
-    "code_range": CODE_RANGE,
-}
 
 
 def room_for(counts: Counts, spare: int = 0) -> int:
     return power_of_two(max(counts.memory.shape) + spare, LEAST_ROOM)
-
-
-def bare_map(cells: int, actions: int, symbols: int, seed: int = 0, **parameters: Any) -> Map:
-    """A map with no phases to speak of, for a model without binding."""
-    chosen = Parameters(features=8, dimensions=1).updated(FILTERING, **parameters)
-    phases = np.zeros((8, 1)), np.zeros((cells, 8)), np.zeros((actions, 8))
-    counted = np.zeros((cells, symbols)), np.zeros((cells, actions))
-    return Map(
-        *phases, *counted, numbered(cells), numbered(actions), numbered(symbols), chosen, seed, "unsupervised"
-    )
 
 
 def as_map(counts: Counts, parameters: ActorParameters, seed: int, alive: Array) -> Map:

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from pocml_snn._support.schema import schema, setting
+from pocml_snn.components.encoder import EncoderParameters
 from pocml_snn.components.value import ValueParameters
-from pocml_snn.learners.encoder.parameters import EncoderParameters
 from pocml_snn.model.parameters import FoundRule
 from pocml_snn.plasticity import shipped
 

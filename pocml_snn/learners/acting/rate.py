@@ -9,9 +9,10 @@ from pocml_snn._support.arrays import Array
 from pocml_snn.components.replay import Replayer, replayer_on
 from pocml_snn.components.value import CODE_RANGE, Counts, Graph, Outlook, Stage
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import WAKING_STEPS, room_for
+from pocml_snn.learners.acting.engine import room_for
 from pocml_snn.learners.acting.map import pathways_of, resized
 from pocml_snn.learners.acting.parameters import ActorParameters
+from pocml_snn.learners.bare import WAKING_STEPS
 from pocml_snn.model.damage import require_meaning_in_rates
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map

@@ -11,9 +11,9 @@ from pocml_snn._support.arrays import NONE, Array, power_of_two, stream
 from pocml_snn.components.links import store
 from pocml_snn.components.replay import LEAST_PASSES, Replayer, Schedule, with_innate_links
 from pocml_snn.components.value import Counts
-from pocml_snn.learners.acting.engine import bare_map
 from pocml_snn.learners.acting.map import ActorMap, Steps, no_counts
 from pocml_snn.learners.acting.parameters import ActorParameters
+from pocml_snn.learners.bare import bare_map
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.map import Map
 

@@ -14,10 +14,11 @@ from pocml_snn.components.memory import Memory
 from pocml_snn.components.replay import Replayer, Replaying, replayer_on
 from pocml_snn.components.value import Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import INPUTS, as_map, bare_map, joined, room_for
+from pocml_snn.learners.acting.engine import INPUTS, as_map, joined, room_for
 from pocml_snn.learners.acting.map import COUNTS, resized
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.acting.sleep import has_room
+from pocml_snn.learners.bare import bare_map
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.model.outcomes import score

@@ -65,7 +65,7 @@ class Links(Recruitment):
     def cell_labels(self, weights: Map, *, learning: bool = False) -> dict[str, tuple[str, ...]]:
         labels = super().cell_labels(weights, learning=learning)
         sleeps = not weights.names_states and weights.parameters.links_learn == "asleep"
-        return labels if sleeps else {name: labels[name] for name in POPULATIONS}
+        return labels if sleeps else {name: labels[name] for name in labels if name in POPULATIONS}
 
     def obstacle(self, learned: Map) -> str | None:
         if store.linked_cells(learned):

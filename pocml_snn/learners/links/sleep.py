@@ -16,6 +16,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn._support.errors import InputError
 from pocml_snn.circuit.part import Part
+from pocml_snn.components import encoder
 from pocml_snn.components.links import Links, store
 from pocml_snn.components.recruitment import way_to_more_cells
 from pocml_snn.components.replay import (
@@ -117,6 +118,11 @@ class Sleeper(Engine):
             self._stored_signals().get("stored_signals"),
         )
 
+    @cached_property
+    def _asleep(self) -> Map:
+        """The map without the observations that the encoder turned out not to need."""
+        return encoder.without_free_codes(self.map, self._bound())[0]
+
     def replays_due(self) -> int:
         due = self._schedule.total - self.done if self._schedule else 0
         self._finished = not due
@@ -160,13 +166,13 @@ class Sleeper(Engine):
             not self.replayer
         ):  # replay gives the cells other meanings, so what binding made of them is set aside
             self._awake = self.binding.weights(), self.binding.snapshot()
-        self.replayer = replayer_on(self.binding, self.map, links, memory)
+        self.replayer = replayer_on(self.binding, self._asleep, links, memory)
 
     def _bound(self) -> dict[str, Array]:
         return self._awake[0] if self.replayer else self.binding.weights()
 
     def _first_weights(self, schedule: Schedule) -> tuple[Array, Array]:
-        symbols, links = self.map.memory.shape[1], store.links_of(self.map)
+        symbols, links = self._asleep.memory.shape[1], store.links_of(self.map)
         memory = store.stored(self.map, "link_memory", schedule.cells, symbols)
         if memory.any() and schedule.replayed_rows < 20 * schedule.horizon:  # too short for new ones to fade
             return links, memory
@@ -179,7 +185,7 @@ class Sleeper(Engine):
         with closing(engine):
             for first in range(0, len(walk), timing.TAPE_ROWS):
                 taken, seen = (column[first : first + timing.TAPE_ROWS] for column in (actions, walk[:, 1]))
-                given = {"starting": taken == NONE, "symbols": self.map.memory.shape[1]}
+                given = {"starting": taken == NONE, "symbols": self._asleep.memory.shape[1]}
                 rows = Rows(self._inputs, first, len(taken), action=taken, observation=seen, **given)
                 activity = self._spent(engine.run(rows))
                 results.append((rows, activity))
@@ -191,7 +197,10 @@ class Sleeper(Engine):
         actions = np.where(self.bumps[: len(walk)], stay, walk[:, 0])
         every = Walk(np.arange(NONE, stay + 1), np.zeros(stay + 2, dtype=int), numbered(stay + 1), ("any",))
         blank = Recruitment().blank(every, self.map.parameters, self.map.seed, self.map.protocol)
-        views = {"memory": np.zeros(self.map.memory.shape), "observation_labels": self.map.observation_labels}
+        views = {
+            "memory": np.zeros(self._asleep.memory.shape),
+            "observation_labels": self._asleep.observation_labels,
+        }
         parts: list[Any] = Recruitment().parts(replace(blank, **views), True)  # type: ignore[arg-type]
         parts[-1].log.silent = True
         results = self._along(self._engine_of(parts), walk, actions)
@@ -216,7 +225,8 @@ class Sleeper(Engine):
         if self.map.parameters.carrier == "links":
             return True
         walk = schedule.walk[max(schedule.practised - RUN_IN, 0) :]
-        engine = self._frozen(store.changed(self.map, arrays | {"links_carry": np.ones(1, dtype=bool)}))
+        linked = store.changed(self._asleep, arrays | {"links_carry": np.ones(1, dtype=bool)})
+        engine = self._frozen(linked)
         results = self._along(engine, walk, np.append(NONE, walk[1:, 0]))
         right = score(np.vstack([activity.predictions for _, activity in results]), walk[:, 1])[1]
         cells = int(arrays["in_use"].sum()), int(self._bound()["in_use"].sum())

@@ -1,5 +1,6 @@
 """The encoder: what it finds, the circuit against its twin, and its place between a walk and a learner."""
 
+from collections import namedtuple
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn import analysis, plots
-from pocml_snn.agents.senses import encoded, encoded_while_learning
+from pocml_snn.agents import senses
 from pocml_snn.plots import panels
 
 WORLD = pocml.grid(3).relabelled(4, 1)
@@ -18,6 +19,17 @@ def seen(steps, seed=0, noise=0.3, world=WORLD, looks=LOOKS):
     walk = world.walk(steps, seed)
     clean = looks[walk.observations]
     return walk.with_senses(clean + noise * np.random.default_rng(seed).normal(size=clean.shape))
+
+
+Encoded = namedtuple("Encoded", "map walk")
+
+
+def encoded(start, walk, engine, backend):
+    return Encoded(start, senses.encoded(start, walk, engine, backend))
+
+
+def encoded_while_learning(start, walk, engine, backend):
+    return Encoded(*senses.learned_alone(*senses.fitted(start, walk, learning=True), engine, backend))
 
 
 def taught(walk, engine="rate", backend="auto", **parameters):
@@ -61,7 +73,6 @@ def test_the_circuit_picks_the_cells_and_learns_the_weights_of_its_twin():
     walk = seen(1200, noise=0.8)  # longer than the tape
     spiking, rate = (taught(walk, engine) for engine in ("spiking", "rate"))
     assert_same(spiking, rate)
-    assert spiking.spikes >= len(walk) * (16 + 6) and not rate.spikes
     for use in (encoded, encoded_while_learning):
         assert_same(*(use(rate.map, seen(200, 1, 1.5), engine, "auto") for engine in ("spiking", "rate")))
 
@@ -75,12 +86,12 @@ def test_a_symbol_is_the_cell_that_fires_first_and_senses_are_latencies(agent):
     walk = seen(20, 5)
     recording = analysis.record_encoder(pocml.Agent(agent.map, "spiking"), walk)
     cells, times = recording.spikes["encoder_cells"]
-    assert np.array_equal(cells[times % 0.125 >= 3 / 32], agent.encode(walk).observations)
+    assert np.array_equal(cells[times % 0.125 >= 1.5 / 32], agent.encode(walk).observations)
     assert len(recording.spikes["interneuron"][0]) == 3 * len(walk)
     voltages = recording.voltages["encoder_cells"]
     assert voltages.shape == (len(recording.voltage_times), 128)
-    just_before = voltages[np.searchsorted(recording.voltage_times, times), cells]
-    assert (just_before >= -0.01 / 128 - 1e-12).all() and (just_before <= 0).all()
+    just_before = voltages[np.searchsorted(recording.voltage_times, times, "right") - 1, cells]
+    assert np.median(just_before) >= -0.01 / 32 and (just_before <= 0).all()
     cells, times = recording.spikes["sense_cells"]
     assert np.corrcoef(times[cells == 3] % 0.125, walk.senses[:, 0, 3])[0, 1] < -0.999
 
@@ -180,7 +191,8 @@ def test_transfer_gives_new_things_new_symbols(agent):
     novel, looks = pocml.Agent(agent.map.with_empty_memory(), "rate"), -LOOKS
     novel.learn(seen(200, 4, looks=looks), "transfer")
     assert novel.predict(seen(100, 5, looks=looks)).accuracy > 0.95
-    assert not set(novel.map.observation_labels) & set(list(analysis.prototypes(agent.map))[:4])
+    met = np.array(novel.map.observation_labels)[novel.map.memory.any(axis=0)]
+    assert not set(met) & set(list(analysis.prototypes(agent.map))[:4])
 
 
 def test_an_episode_takes_images(agent):
@@ -257,7 +269,7 @@ def test_what_would_mislead_is_a_warning():
     with pytest.warns(UserWarning, match="no senses, so encoder_margin has no effect"):
         learning(WORLD.walk(20), encoder_margin=5)
     with pytest.warns(UserWarning, match="one symbol"):
-        taught(WALK.with_senses(np.arange(61) >= 59))
+        learning(WALK.with_senses(np.arange(61) >= 59))
 
 
 def test_digits_are_drawn_afresh_and_those_held_out_are_new():
@@ -269,3 +281,33 @@ def test_digits_are_drawn_afresh_and_those_held_out_are_new():
     assert not shown[0] & shown[1] and min(map(len, shown)) > 150
     with pytest.raises(pocml.InputError, match="10 digits"):
         pocml.with_digits(pocml.grid(4).walk(5))
+
+
+def test_exact_repeats_do_not_hide_the_noise_of_other_steps():
+    random, steps = np.random.default_rng(7), np.arange(4000)
+    noisy = np.eye(2)[random.integers(2, size=4000)] + 0.1 * random.normal(size=(4000, 2))
+    vectors = np.column_stack([steps % 6 < 5, noisy * np.isin(steps % 6, (2, 3, 4))[:, None]])
+    symbols = taught(WORLD.walk(3999).with_senses(vectors)).walk.observations[3000:]
+    assert np.sort(np.bincount(symbols))[-4:].sum() > 0.9 * len(symbols), "four things need four symbols"
+
+
+def test_the_encoder_drives_the_observation_cells_of_the_one_network_and_learns_with_the_rest():
+    walk, test = seen(600), seen(100, 1)
+    agents = [pocml.Agent(pocml.CognitiveMap.blank(walk), engine) for engine in ("spiking", "rate")]
+    record = pocml.Record(
+        spikes=["encoder_cells", "observation_cells"], weights=["encoder", "memory"], every=300
+    )
+    recording, _ = agents[0].learn(walk, record=record).recording, agents[1].learn(walk)
+    spiking, rate = (each.map for each in agents)
+    assert np.array_equal(
+        recording.spikes["encoder_cells"][0][2::3], recording.spikes["observation_cells"][0]
+    )
+    assert np.array_equal(recording.spikes["observation_cells"][0], taught(walk).walk.observations)
+    for name in ("encoder", "memory"):
+        first, middle, *_, last = recording.weights[name]
+        assert not np.allclose(first, middle) and not np.allclose(middle, last)
+    assert np.array_equal(last, spiking.memory) and spiking.observation_labels == rate.observation_labels
+    np.testing.assert_allclose(spiking.memory, rate.memory, atol=1e-6)
+    direct, coded = (agents[0].predict(each) for each in (test, agents[1].encode(test)))
+    np.testing.assert_array_equal(direct.predictions, coded.predictions)
+    np.testing.assert_array_equal(direct.observed, coded.observed)

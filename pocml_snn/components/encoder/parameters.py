@@ -1,5 +1,7 @@
 """The encoder's parameters and inputs, and the constants that both engines share."""
 
+import math
+
 from pocml_snn._support.schema import Schema, schema, setting
 from pocml_snn.model.engine import Input
 from pocml_snn.model.parameters import FoundRule
@@ -7,14 +9,12 @@ from pocml_snn.plasticity import shipped
 from rate_reference.encoder import Constants
 
 CONSTANTS = Constants()
-LEVELS = 128  # of a sense, and so the time steps in a slot
+LEVELS = 128  # of a sense, and the time steps in a race
+RACES_PER_SLOT, LAST_RACE = 4, 3  # the rest of the slot is left for the observation cell to fire in
 
 INPUTS = {
-    "senses": Input("from 0 to 1, each at the middle of one of the levels", vector=True),
-    "encoder_rate": Input("1 while the encoder learns; 0 freezes it"),
-    "third_factor": Input("a broadcast neuromodulator"),
-    "reward": Input("received on arriving here, which rules may read", optional=True),
-    "plateau": Input("an instructive signal, which rules may read", optional=True),
+    "senses": Input("a vector or an image, if there is one", absent=math.nan, vector=True, optional=True),
+    "encoder_rate": Input("1 while the encoder learns; 0 freezes it", optional=True),
 }
 
 

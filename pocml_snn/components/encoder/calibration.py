@@ -4,7 +4,7 @@ import numpy as np
 import scipy  # its modules are slow to import, and load on first use
 
 from pocml_snn._support.arrays import Array
-from pocml_snn.learners.encoder.parameters import LEVELS
+from pocml_snn.components.encoder.parameters import LEVELS
 
 FIRST_ROWS = 2000
 CLEANEST = 2 / LEVELS  # the least noise, as a share of a sense's range
@@ -48,11 +48,11 @@ def _mere_noise(shares: Array) -> Array:
 
 def _noise(shares: Array, telling: Array) -> Array:
     """How much each sense differs between a row and the row most like it."""
-    noise = shares.std(axis=0).clip(CLEANEST)
+    noise = shares.std(axis=0)
     told, scales = shares[:, telling], np.ones(telling.sum())
     for _ in range(3):  # the noise found sharpens the search for neighbours
-        nearest = _squared_distances(told / scales).argmin(axis=1)
-        scales = np.sqrt(np.square(told - told[nearest]).mean(axis=0) / 2).clip(CLEANEST)
+        nearest = _squared_distances(told / scales.clip(CLEANEST)).argmin(axis=1)
+        scales = np.sqrt(np.square(told - told[nearest]).mean(axis=0) / 2)
     noise[telling] = scales
     return noise
 
@@ -61,19 +61,20 @@ def units(rows: Array, low: Array, ranges: Array) -> tuple[Array, int]:
     """Return what to divide each sense by, so that none drowns the others with its noise, or is lost in theirs.
 
     Senses that are about as noisy as the rest keep their ratios, as the pixels of an image should. Also return
-    how many senses carry the noise, since dead channels add none.
+    how many senses carry the noise, since dead or exact channels add none.
     """
     found, varied = np.ones(len(ranges)), ranges > 0
     ranges = ranges[varied]
     shares = ((rows[:, varied] - low[varied]) / ranges).clip(0, 1)
     idle = _mere_noise(shares)
-    noise = ranges * _noise(shares, ~idle)
+    measured = _noise(shares, ~idle)
+    noise, noisy = ranges * measured.clip(CLEANEST), (measured > 0) | (not measured.any())
     louder, wider = (each / np.quantile(each[~idle], 0.5, method="lower") for each in (noise, ranges))
     # A sense is not small for being clean, or for being seldom on: its range must be small too.
     unit = np.where(louder > 1, louder, np.maximum(louder, wider).clip(max=1))
     unit[idle] = unit[idle].clip(1)  # a dead channel is never turned up
     found[varied] = np.where(np.abs(np.log(unit)) > np.log(ALIKE), unit, 1)
-    return found, int((louder / found[varied] > 1 / ALIKE**2).sum())
+    return found, int((noisy & (louder / found[varied] > 1 / ALIKE**2)).sum())
 
 
 def noise_of_many_things(levels: Array) -> tuple[float, float] | None:

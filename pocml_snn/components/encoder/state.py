@@ -1,18 +1,21 @@
 """How a map holds its encoder, among its extra arrays, and how senses are scaled for it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
-from pocml_snn.learners.encoder import calibration
-from pocml_snn.learners.encoder.parameters import CONSTANTS, LEVELS
+from pocml_snn.components.encoder import calibration
+from pocml_snn.components.encoder.parameters import CONSTANTS, LEVELS
+from pocml_snn.model import counts
 from pocml_snn.model.map import AnyMap, Map
 
 TAIL = 0.001  # of a sense's values, at each end, that may lie outside the range: one glitch must not set it
+REPEAT_WEIGHT = 0.02
 NOVELTY = ("typical", "spread", "familiar")  # in `encoder_novelty`
 
 
@@ -20,12 +23,12 @@ def has_encoder(cognitive_map: Map) -> bool:
     return "encoder" in cognitive_map.extras
 
 
-def with_new_encoder(start: AnyMap, senses: Array, names: Sequence[str] = ()) -> AnyMap:
+def blank_arrays(cells: int, senses: Array, names: Sequence[str] = ()) -> dict[str, Array]:
     """All cells are free. Senses of one unit share a span, so that the distances between vectors keep their ratios."""
     low, high = np.quantile(senses.astype(float), [TAIL, 1 - TAIL], axis=0)
     if not (high > low).any():
         raise InputError("the senses are the same on nearly every row, so there is nothing to tell apart")
-    cells, rows, ranges = start.parameters.encoder_cells, calibration.first_rows(senses), (high - low).ravel()
+    rows, ranges = calibration.first_rows(senses), (high - low).ravel()
     units, live = calibration.units(rows, low.ravel(), ranges)
     spans = units * (ranges / units).max()
     noise = calibration.noise_of_many_things(((rows - low.ravel()) / spans).clip(0, 1))
@@ -40,14 +43,19 @@ def with_new_encoder(start: AnyMap, senses: Array, names: Sequence[str] = ()) ->
     }
     if names:  # as bytes, since a map's arrays are numbers
         blank["encoder_names"] = np.frombuffer(json.dumps(list(names)).encode(), np.uint8)
-    return replace(start, extras={**start.extras, **blank})
+    return blank
 
 
-def pruning(cognitive_map: Map) -> float:
-    """A used cell's head start, over the typical mismatch. Noise along fewer senses splits a thing more easily."""
-    extras = cognitive_map.extras
+def settings(cognitive_map: Map) -> dict[str, Any]:
+    """Those of the competition. An encoder that never measured its senses' noise takes all to be noisy, always."""
+    chosen, extras = cognitive_map.parameters, cognitive_map.extras
     live = np.abs(extras.get("encoder_live", extras["encoder_low"].size)).sum()
-    return cognitive_map.parameters.encoder_pruning / (float(live) + 2)
+    return dict(zip(NOVELTY, extras["encoder_novelty"].tolist(), strict=True)) | {
+        "margin": chosen.encoder_margin,
+        "pruning": chosen.encoder_pruning
+        / (float(live) + 2),  # noise along fewer senses splits a thing more easily
+        "repeat_weight": REPEAT_WEIGHT if "encoder_live" in extras else 1.0,
+    }
 
 
 def sense_names(cognitive_map: Map) -> tuple[str, ...]:
@@ -108,3 +116,39 @@ def levelled(senses: Array) -> Array:
 def codes(count: int) -> tuple[str, ...]:
     """The observations that the encoder's first cells stand for."""
     return tuple(f"code{cell}" for cell in range(count))
+
+
+def with_codes(start: AnyMap, *, learning: bool) -> AnyMap:
+    """Give an observation cell to each encoder cell that can win. Those of free cells come last, in their order."""
+    wins, known = start.extras["encoder_wins"], set(start.observation_labels)
+    new = [
+        code
+        for code, won in zip(codes(len(wins)), wins, strict=True)
+        if (won or learning) and code not in known
+    ]
+    labels = (*start.observation_labels, *new)
+    return replace(start, memory=counts.widened(start.memory, len(labels)), observation_labels=labels)
+
+
+def known_observations(labels: Sequence[str], wins: Array) -> int:
+    """How many of the labels come before those of free cells."""
+    free = {code for code, won in zip(codes(len(wins)), wins, strict=True) if not won}
+    return max((place + 1 for place, label in enumerate(labels) if label not in free), default=0)
+
+
+def of_known(arrays: Mapping[str, Array], known: int) -> dict[str, Array]:
+    """Cut the memories among these arrays, and their rules' variables, to the first observations."""
+    return {
+        name: values[..., :known] if name.partition(".")[0].endswith("memory") else values
+        for name, values in arrays.items()
+    }
+
+
+def without_free_codes(start: AnyMap, learned: Mapping[str, Array]) -> tuple[AnyMap, dict[str, Array]]:
+    """Undo `with_codes` for the cells that stayed free, in a map and in the arrays that were learned from it."""
+    if not has_encoder(start) or counts.is_sparse(start.memory):
+        return start, dict(learned)
+    known = known_observations(start.observation_labels, learned["encoder_wins"])
+    return replace(
+        start, memory=start.memory[:, :known], observation_labels=start.observation_labels[:known]
+    ), of_known(learned, known)
