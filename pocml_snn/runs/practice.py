@@ -14,7 +14,7 @@ from pocml_snn.agents.checkpoint import Checkpoint, Identity
 from pocml_snn.agents.recording import BYTES_PER_SPIKE, Record
 from pocml_snn.analysis.gathering import session_of
 from pocml_snn.analysis.session import Session
-from pocml_snn.learners.acting.engine import WAKING_STEPS
+from pocml_snn.learners.bare import WAKING_STEPS
 from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, Played, longest_episode, play
 from pocml_snn.runs.packing import packed, unpacked
 

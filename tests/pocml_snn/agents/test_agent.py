@@ -45,7 +45,8 @@ def test_unknown_labels_are_listed_and_score_nothing(learned_grid, engine):
 @engines
 def test_an_interrupted_run_resumes_to_the_same_result(engine, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
-    blank, walk = pocml.CognitiveMap.blank(GRID, {"spike_jitter": 1, "synaptic_noise": 0.01}), GRID.walk(800)
+    noise = {"spike_jitter": 1, "synaptic_noise": 0.01} if engine == "spiking" else {}
+    blank, walk = pocml.CognitiveMap.blank(GRID, noise), GRID.walk(800)
     unbroken, resumed = pocml.Agent(blank, engine), pocml.Agent(blank, engine)
     whole = unbroken.learn(walk, epochs=2)
 

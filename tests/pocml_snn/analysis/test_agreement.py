@@ -66,7 +66,7 @@ def test_a_twin_that_does_nothing_shows():
 
 
 def test_damage_is_named_even_where_the_figures_are_not_wanted():
-    summary = parted(r".* the damage \(oscillator_lesion\)", oscillator_lesion=1, compare=False)
+    summary = parted(r".* the damage \(spike_loss\)", spike_loss=1, compare=False)
     assert summary["agreement"] is None
 
 
@@ -81,7 +81,7 @@ def test_links_are_a_pathway():
     start = pocml.CognitiveMap.blank(world)
     one, test = learned(start, world.walk(100), world.walk(20, seed=1))
     other = replace(one, extras={**one.extras, "link_counts": one.extras["link_counts"] / 4})
-    with pytest.warns(UserWarning, match="parted: link_error is 0.75. "):
+    with pytest.warns(UserWarning, match="parted: link_error is 0.75$"):
         agreement_of(start, (one, other), (test, test))
 
 
@@ -103,7 +103,7 @@ def test_each_engine_is_held_against_an_exact_filter(learned_grid):
     near = belief_distances(learned_grid, walk, 0, "auto", task)
     assert all(0 < near[name] < 0.1 for name in AGAINST_EXACT)
     deaf = belief_distances(learned_grid.with_parameters(action_lesion=1), walk, 0, "auto", task)
-    assert all(deaf[name] > 0.3 if "spiking" in name else deaf[name] == near[name] for name in AGAINST_EXACT)
+    assert all(deaf[name] > 0.3 for name in AGAINST_EXACT)
     assert all(belief_distances(learned_grid, walk, 0, "auto")[name] is None for name in AGAINST_EXACT)
 
 

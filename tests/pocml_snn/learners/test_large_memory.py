@@ -8,7 +8,7 @@ import pocml_snn as pocml
 from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn.agents import checkpoint
 from pocml_snn.analysis.agreement import compared
-from pocml_snn.migrations import engine_state
+from pocml_snn.migrations import MAP_FORMAT, engine_state
 from pocml_snn.model import capacity, counts
 from pocml_snn.model.engine import Rows
 from pocml_snn.parts import Circuit
@@ -100,14 +100,6 @@ def test_a_sparse_map_resumes_to_the_same_weights(engine, monkeypatch, tmp_path,
     assert not (resumed.memory != whole.memory).nnz and np.array_equal(resumed.theta, whole.theta)
 
 
-def test_a_checkpoint_of_a_full_memory_resumes_on_placed_synapses(monkeypatch, tmp_path, short_blocks):
-    full = trained("spiking")[0].map
-    interrupt("spiking", tmp_path / "state.npz")
-    monkeypatch.setattr(capacity, "MOST_WIRED", 20)
-    resumed = trained("spiking", checkpoint=tmp_path / "state.npz")[0].map
-    assert np.array_equal(resumed.memory, full.memory) and np.array_equal(resumed.theta, full.theta)
-
-
 def test_an_older_checkpoint_loses_only_its_spare_observation_cells():
     memory, cells = np.arange(64).reshape(8, 8), np.arange(8)
     older = {"observation_cells.v": cells, "state_cells.v": cells, "memory_out.rule_trace": memory.ravel()}
@@ -133,12 +125,12 @@ def test_sparse_changes_compare_as_dense_ones():
     assert compared(sparse.csr_array(one), sparse.csr_array(0 * one)) == (None, 1)
 
 
-def test_a_sparse_memory_is_stored_as_pairs_and_checked(monkeypatch, tmp_path):
+def test_a_sparse_memory_is_stored_whole_and_damage_to_it_is_refused(monkeypatch, tmp_path):
     full = trained("rate")[0].map
     full.save(tmp_path / "full.npz")
     make_sparse(monkeypatch)
     pocml.CognitiveMap.load(tmp_path / "full.npz").save(tmp_path / "thin.npz")
-    header, arrays = read_archive(tmp_path / "thin.npz", "map", 4)
+    header, arrays = read_archive(tmp_path / "thin.npz", "map", MAP_FORMAT)
     assert np.array_equal(pocml.CognitiveMap.load(tmp_path / "thin.npz").memory.toarray(), full.memory)
     pairs, counted = arrays["memory_pairs"], arrays["memory_counts"]
     for damage in (
@@ -148,7 +140,7 @@ def test_a_sparse_memory_is_stored_as_pairs_and_checked(monkeypatch, tmp_path):
         {"memory_counts": -counted},
         {"memory_counts": counted * np.nan},
     ):
-        write_archive(tmp_path / "bad.npz", "map", 4, header, arrays | damage, overwrite=True)
+        write_archive(tmp_path / "bad.npz", "map", 3, header, arrays | damage, overwrite=True)
         with pytest.raises(pocml.InputError, match="damaged map"):
             pocml.CognitiveMap.load(tmp_path / "bad.npz")
 

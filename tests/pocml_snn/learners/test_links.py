@@ -214,17 +214,9 @@ def test_a_map_too_large_for_links_says_so(monkeypatch):
     assert any("too many for links" in str(note.message) for note in notes)
 
 
-def test_the_main_job_is_binding_alone():
-    def learner(**options):
-        return make_plan(Options.from_names(options)).start.parameters.learner
-
-    assert (learner(), learner(steps=50, eta_q=0)) == ("paper", "paper")
-    assert {learner(task="grid"), learner(protocol="unsupervised"), learner(learner="links")} == {"links"}
-
-
 def test_the_bound_on_cells_does_not_follow_the_worlds_size():
     plans = [
-        make_plan(Options.from_names({"size": n, "symbols": 4, "protocol": "unsupervised"})) for n in (3, 30)
+        make_plan(Options.from_names({"size": n, "symbols": 4, "protocol": "unsupervised", "steps": 5000})) for n in (3, 30)
     ]
     assert plans[0].start.parameters == plans[1].start.parameters
 

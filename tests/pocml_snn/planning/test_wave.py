@@ -51,7 +51,7 @@ def test_a_spike_comes_later_for_each_step_from_the_goal():
     world = pocml.walled_grid(7, 2)
     with planning(chances_of(world), 0, "spiking") as (planner, choose):
         choose(1)
-        times, distances = planner.latencies()[1 : len(world.state_labels)], world.distances_to(0)[1:]
+        times, distances = planner._waves.latencies[1 : len(world.state_labels)], world.distances_to(0)[1:]
     assert (np.sign(times[:, None] - times) == np.sign(distances[:, None] - distances)).all()
     assert np.corrcoef(times, distances)[0, 1] > 0.999
 

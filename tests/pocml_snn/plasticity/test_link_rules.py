@@ -260,8 +260,9 @@ def test_variables_are_recorded_along_the_walk_and_after_replays(asleep, engine)
 @pytest.mark.filterwarnings("default::UserWarning")
 def test_a_rule_that_can_have_no_effect_says_so():
     walk = pocml.grid(3).walk(3000)
-    with pytest.warns(UserWarning, match="reads reward, and this walk has none"):
-        agent, _ = learned(walk, {"link_rule": "reward_stdp"}, maker=pocml.CognitiveMap.blank)
+    with pytest.raises(pocml.InputError, match="reads reward, and this walk has none"):
+        learned(walk, {"link_rule": "reward_stdp"}, maker=pocml.CognitiveMap.blank)
+    agent, _ = learned(walk, {"link_rule": "stdp"}, maker=pocml.CognitiveMap.blank)
     with pytest.warns(UserWarning, match="hides the effect of link_rule.*carrier=links"):
         agent.predict(walk[:5])
     with pytest.warns(UserWarning, match="no effect on the learner paper"):

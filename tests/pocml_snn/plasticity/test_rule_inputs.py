@@ -51,7 +51,8 @@ def signalled(steps, seed=0):
 
 def learned(walk, engine, start=None, seed=0, **options):
     agent = pocml.Agent(start or pocml.CognitiveMap.blank(WORLD, PROBES, seed), engine)
-    return agent.learn(walk, **options), agent.map
+    rewarded = replace(walk, signals={"reward": np.zeros(len(walk)), **walk.signals})
+    return agent.learn(rewarded, **options), agent.map
 
 
 @pytest.mark.parametrize("engine", ENGINES)
