@@ -53,10 +53,10 @@ class Competition:
         recruited = not used[winner]
         if learning:
             self.wins[winner] += 1
-            self.familiar += not recruited
             weight = (
                 c.novel_weight if recruited else self.repeat_weight if mismatch[winner] < c.least_bar else 1
             )
+            self.familiar += weight * (not recruited)
             rate = max(1 / (self.familiar + 1), 1 / c.memory) * weight
             error = min(mismatch[winner], bar) - self.typical
             self.typical += rate * error

@@ -19,7 +19,7 @@ from pocml_snn.model.engine import Activity, Engine
 from pocml_snn.model.outcomes import Recording, Replay
 from pocml_snn.model.recordable import Recordable
 
-WEIGHTS = ("theta", "theta_back", "psi", "memory", "links", "link_memory", "rewards")
+WEIGHTS = ("theta", "theta_back", "psi", "memory", "links", "link_memory", "rewards", "encoder")
 BYTES_PER_SPIKE = 12
 
 
@@ -29,9 +29,9 @@ class Record:
 
     `spikes` and `voltages` name populations: "state_cells", "oscillators", "prediction_cells",
     "action_cells" or "observation_cells", or a learner's own. `weights` names pathways, which are sampled
-    `every` so many rows: "theta", "psi", "memory", "links", an actor's "rewards" or, if untied, "theta_back".
-    Along a trajectory a row is a theta cycle, and the weights are "theta" and "memory", that of the senses.
-    "theta.trace" names a variable of that pathway's rule.
+    `every` so many rows: "theta", "psi", "memory", "links", "encoder", an actor's "rewards" or, if untied,
+    "theta_back". Along a trajectory a row is a theta cycle, and the weights are "theta" and "memory", that
+    of the senses. "theta.trace" names a variable of that pathway's rule.
     `cells` picks cells of a population, and so the rows of its weights. `intervals` holds
     (first row, row after the last). A record that could pass `megabytes` is refused; where its size cannot be
     known beforehand, the call stops when it does pass.

@@ -12,9 +12,9 @@ from pocml_snn import readers
 from pocml_snn._support.arrays import stream
 from pocml_snn._support.errors import InputError
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
+from pocml_snn.components import encoder
 from pocml_snn.components.binding import LARGE_WORLD
 from pocml_snn.learners import Parameters
-from pocml_snn.learners.encoder import state
 from pocml_snn.migrations import Defaults
 from pocml_snn.model.map import labels_met
 from pocml_snn.model.protocols import terms_of
@@ -132,7 +132,7 @@ def _require_fit(plan: Plan) -> None:
     widths = [0 if walk.senses is None else walk.senses[0].size for walk in (plan.train, plan.test)]
     if widths[0] != widths[1]:
         raise InputError("the training walk has {} senses, and the test walk {}".format(*widths))
-    names = [state.sense_names(plan.start), plan.train.sense_labels, plan.test.sense_labels]
+    names = [encoder.sense_names(plan.start), plan.train.sense_labels, plan.test.sense_labels]
     named = [
         (what, set(own))
         for what, own in zip(("map", "training walk", "test walk"), names, strict=True)

@@ -33,6 +33,7 @@ from pocml_snn.runs.outcome import EngineResult
 from pocml_snn.runs.plan import TEST_STEPS, Plan, make_plan
 from pocml_snn.runs.senses import agreement_with_encoders, as_symbols, encoder_figures
 from pocml_snn.runs.walk_result import Result
+from pocml_snn.worlds.walk import Walk
 
 COSTS = ("build_seconds", "spikes", "synaptic_events", "backend")
 
@@ -47,9 +48,15 @@ def _require_room(options: Options, plan: Plan) -> None:
     require_memory(*sizes, options.engines, *rows, placed=told and is_placed(*memory))
 
 
-def _test(agent: Agent, plan: Plan) -> tuple[Prediction, Session]:
-    """Predict the test walk, and record all spikes of as much of it as the default bound holds."""
-    cells = cell_labels(agent.map, tuple({*agent.map.observation_labels, *plan.test.observation_labels}))
+def _test(agent: Agent, plan: Plan, given: Walk) -> tuple[Prediction, Session]:
+    """Predict the test walk, and record all spikes of as much of it as the default bound holds.
+
+    The agent is `given` any senses, where the plan has their symbols.
+    """
+    codes = cell_labels(agent.map).get("encoder_cells", ())
+    cells = cell_labels(
+        agent.map, tuple({*agent.map.observation_labels, *plan.test.observation_labels, *codes})
+    )
     populations = learner_of(agent.map.parameters).populations
     most_spikes = sum(populations[name].most_spikes(len(labels)) for name, labels in cells.items())
     row_megabytes = BYTES_PER_SPIKE * most_spikes / 2**20
@@ -57,7 +64,7 @@ def _test(agent: Agent, plan: Plan) -> tuple[Prediction, Session]:
     bound = min(max(Record.megabytes, (TEST_STEPS + 2) * row_megabytes), 4 * Record.megabytes)
     rows, spiking = int(bound / row_megabytes), agent.engine == "spiking"
     record = Record(spikes=list(cells), intervals=[(0, rows)], megabytes=bound) if spiking else None
-    prediction = agent.predict(plan.test, counting=plan.protocol == "transfer", record=record)
+    prediction = agent.predict(given, counting=plan.protocol == "transfer", record=record)
     source = plan.test_track or plan.test
     return prediction, session_of(agent, source, prediction, plan.world, rows)
 
@@ -100,7 +107,7 @@ class WalkJob(Job[EngineResult]):
             agent.learn(plan.exploration, "transfer")
         coded = self._coded[engine] = as_symbols(plan, agent)
         self._lookup = lookup_accuracy(coded.exploration or coded.train, coded.test)
-        prediction, session = _test(agent, coded)
+        prediction, session = _test(agent, coded, plan.test)
         maze = run_maze(agent) if coded.follows_maze_policy else None
         return EngineResult(agent.map, training, prediction, session, maze)
 

@@ -30,13 +30,14 @@ RUNS = {
     "ring": ({"task": "ring", "steps": 1300, **SMALL}, BOTH, 1),
     "asleep": ({"task": "t-maze", "steps": 1300, "cells": 32, "replays": 20, **UNSUPERVISED}, BOTH, 6),
     "large": ({"size": 8, "symbols": 8, "learner": "recruitment", **UNSUPERVISED}, ("rate",), 1),
+    "sensed": ({"features": 64, "encoder_cells": 32}, BOTH, 1),
     "further": ({"task": "ring", "steps": 1300, "map": "ring/map-rate.npz", **SMALL}, ("rate",), 1),
 }
 ARENA = {"task": "arena", "steps": 400, "test_steps": 100, "features": 128, "sense_count": 8}
 
 
 def options_of(name, folder):
-    options = RUNS[name][0]
+    options = RUNS[name][0] | ({"walk": sensed_walk(1500, 0)} if name == "sensed" else {})
     return options | ({"map": folder / options["map"]} if "map" in options else {})
 
 

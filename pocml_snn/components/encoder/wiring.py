@@ -118,10 +118,11 @@ heard_recruits_post += int(race_pre == LAST_RACE)*recruited_pre
 ADAPT = """
 adapting = int(decided == 1 and encoder_rate > 0)
 novel = int(heard_recruits > 0)
-familiar += adapting*(1 - novel)
 unused -= adapting*novel*int(unused > 0)
 repeat = int(heard_recruits == 0 and heard_mismatch < least_bar*heard)
-pace = adapting*clip(1/(familiar + 1), 1/memory, 1)*(1 - novel - repeat + novel*novel_weight + repeat*repeat_weight)
+telling = adapting*(1 - novel - repeat + repeat*repeat_weight)
+familiar += telling
+pace = clip(1/(familiar + 1), 1/memory, 1)*(telling + adapting*novel*novel_weight)
 excess = clip(heard_mismatch/(heard + tiny), 0, bar) - typical
 typical += pace*excess
 spread += pace*(abs(excess) - spread)

@@ -299,9 +299,8 @@ def test_the_encoder_drives_the_observation_cells_of_the_one_network_and_learns_
     )
     recording, _ = agents[0].learn(walk, record=record).recording, agents[1].learn(walk)
     spiking, rate = (each.map for each in agents)
-    assert np.array_equal(
-        recording.spikes["encoder_cells"][0][2::3], recording.spikes["observation_cells"][0]
-    )
+    cells, times = recording.spikes["encoder_cells"]
+    assert np.array_equal(cells[times % 0.125 >= 1.5 / 32], recording.spikes["observation_cells"][0])
     assert np.array_equal(recording.spikes["observation_cells"][0], taught(walk).walk.observations)
     for name in ("encoder", "memory"):
         first, middle, *_, last = recording.weights[name]

@@ -105,6 +105,8 @@ def test_an_older_checkpoint_loses_only_its_spare_observation_cells():
     older = {"observation_cells.v": cells, "state_cells.v": cells, "memory_out.rule_trace": memory.ravel()}
     fitted = engine_state(older, 1, lambda: {"observation_cells.v": np.zeros(4)})
     assert np.array_equal(fitted["memory_out.rule_trace"], memory[:, :4])
+    placed = {"observation_cells.v": np.zeros(4), "placed": np.array([[1, 2], [3, 0]])}
+    assert engine_state(older, 1, lambda: placed)["memory_out.rule_trace"].tolist() == [11, 16]
     assert (len(fitted["observation_cells.v"]), len(fitted["state_cells.v"])) == (4, 8)
 
 
@@ -140,7 +142,7 @@ def test_a_sparse_memory_is_stored_whole_and_damage_to_it_is_refused(monkeypatch
         {"memory_counts": -counted},
         {"memory_counts": counted * np.nan},
     ):
-        write_archive(tmp_path / "bad.npz", "map", 3, header, arrays | damage, overwrite=True)
+        write_archive(tmp_path / "bad.npz", "map", MAP_FORMAT, header, arrays | damage, overwrite=True)
         with pytest.raises(pocml.InputError, match="damaged map"):
             pocml.CognitiveMap.load(tmp_path / "bad.npz")
 

@@ -216,7 +216,8 @@ def test_a_map_too_large_for_links_says_so(monkeypatch):
 
 def test_the_bound_on_cells_does_not_follow_the_worlds_size():
     plans = [
-        make_plan(Options.from_names({"size": n, "symbols": 4, "protocol": "unsupervised", "steps": 5000})) for n in (3, 30)
+        make_plan(Options.from_names({"size": n, "symbols": 4, "protocol": "unsupervised", "steps": 5000}))
+        for n in (3, 30)
     ]
     assert plans[0].start.parameters == plans[1].start.parameters
 

@@ -53,7 +53,7 @@ def test_noise_goes_through_the_encoder_though_some_values_repeat(view, learning
     actor = Actor(4, "rate", AWAKE | {"discount": 0.5}) if learning else frozen()
     with nullcontext() if learning else pytest.raises(pocml.InputError, match="looks continuous"):
         play(actor, Clock(view), steps=1000, seed=0)
-    assert actor.map.cells < 100 and bool(actor.map.encoder) == learning
+    assert actor.map.cells <= actor.map.parameters.encoder_cells + 1 and bool(actor.map.encoder) == learning
 
 
 @pytest.mark.parametrize(
