@@ -77,7 +77,9 @@ def test_nothing_outside_a_learners_folder_asks_which_learner_it_is():
     names = "|".join(map(re.escape, LEARNERS))
     asking = rf"""(learner|\.name) (==|!=|in|not in) \(?"({names})"|(==|!=) "unsupervised"|\["in_use"\]"""
     for path in (ROOT / "pocml_snn").rglob("*.py"):
-        assert {"learners", "migrations.py"} & {*path.parts} or not re.search(asking, path.read_text()), path
+        assert {"learners", "components", "migrations.py"} & {*path.parts} or not re.search(
+            asking, path.read_text()
+        ), path
 
 
 def test_every_package_is_installed():

@@ -12,7 +12,7 @@ from brian2 import SpikeMonitor, StateMonitor, Synapses
 from pocml_snn._support.timing import AWAKE
 from pocml_snn.circuit.rhythm import Layout, Rhythm, link
 from pocml_snn.circuit.synapse_code import statements
-from pocml_snn.simulator.internals import modes_of, only_in, operations_of, read_broadcast
+from pocml_snn.simulator.internals import is_integer, modes_of, only_in, operations_of, read_through_cells
 
 
 @dataclass
@@ -83,9 +83,7 @@ class Circuitry(Rhythm):
             if not re.search(rf"(?m)^\s*{variable} *:", equations)
         }
         for variable, source in sources.items():
-            equations += (
-                f"\n{variable} : {'integer' if source.variables[variable].is_integer else 1} (linked)"
-            )
+            equations += f"\n{variable} : {'integer' if is_integer(source, variable) else 1} (linked)"
         if more.reset.strip():
             options["reset"] = statements(options["reset"], more.reset)
         options["events"] = {**options.get("events", {}), **more.events}
@@ -138,11 +136,7 @@ class Circuitry(Rhythm):
     def settle(self) -> None:
         """Whatever a part has made and given no mode acts in the part's own."""
         for made in self.made.values() if self.symbols is not self.row else ():
-            # Brian2 lets synapses see a cell's linked variable only if it is a shared one.
-            for name in (
-                {"symbols_pre", "symbols_post"} - made.variables.keys() if isinstance(made, Synapses) else ()
-            ):
-                read_broadcast(made, name, self.symbols, "symbols")
+            read_through_cells(made, self.symbols, "symbols")
         operations = [each for made in self.made.values() for each in operations_of(made)]
         self.acts_in({self.mode}, *(each for each in operations if modes_of(each) is None))
 

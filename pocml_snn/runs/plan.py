@@ -143,6 +143,7 @@ def _require_fit(plan: Plan) -> None:
             has, lacks = (first, second) if odd[0] in own else (second, first)
             raise InputError(
                 f"senses are matched by name, and the {lacks} lacks {odd[0]!r}, which the {has} has"
+                + "".join(f"; it has {name!r} instead" for name in sorted(given - own)[: bool(own - given)])
             )
     if plan.follows_maze_policy:
         require_maze_map(plan.start.state_labels)

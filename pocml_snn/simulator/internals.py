@@ -24,6 +24,17 @@ def read_broadcast(synapses: Any, name: str, source: Any, variable: str) -> None
     synapses.variables.add_reference(name, source, variable, index="0")
 
 
+def read_through_cells(part: Any, source: Any, variable: str) -> None:
+    """Synapses see a variable that their cells have linked, as NAME_pre or NAME_post, only if it is a shared one."""
+    for name in (f"{variable}_{end}" for end in ("pre", "post") if hasattr(part, "connect")):
+        if name not in part.variables:
+            read_broadcast(part, name, source, variable)
+
+
+def is_integer(cells: Any, variable: str) -> bool:
+    return bool(cells.variables[variable].is_integer)
+
+
 def read_beside(synapses: Any, cells: Any, suffix: str, *names: str) -> None:
     """Let synapses use variables, as NAME_SUFFIX, of a population that has a cell for each of their sources."""
     for name in names:

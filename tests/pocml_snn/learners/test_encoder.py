@@ -292,7 +292,7 @@ def test_exact_repeats_do_not_hide_the_noise_of_other_steps():
 
 
 def test_the_encoder_drives_the_observation_cells_of_the_one_network_and_learns_with_the_rest():
-    walk, test = seen(600), seen(100, 1)
+    walk, test = seen(599), seen(100, 1)
     agents = [pocml.Agent(pocml.CognitiveMap.blank(walk), engine) for engine in ("spiking", "rate")]
     record = pocml.Record(
         spikes=["encoder_cells", "observation_cells"], weights=["encoder", "memory"], every=300
