@@ -60,7 +60,11 @@ class Practice:
     ) -> None:
         self._checkpoint, tally = checkpoint and Checkpoint(checkpoint), {"seconds": 0.0}
         state = self._checkpoint.resume(run, tally) if self._checkpoint else {}
-        self.actor = Actor(unpacked(state["map"], ActorMap.load) if state else start, engine, backend=backend)
+        # A file holds no Python, so the twins of a user's rules come from the call.
+        learned = (
+            replace(unpacked(state["map"], ActorMap.load), parameters=start.parameters) if state else start
+        )
+        self.actor = Actor(learned, engine, backend=backend)
         self.episodes = {part: _as_episodes(state.get(part, ())) for part in ("train", "test")}
         self.session = unpacked(state["session"], Session.load) if "session" in state else None
         self.seconds, self._began = tally["seconds"], perf_counter()

@@ -81,6 +81,7 @@ class TrajectoryJob(Job[Followed]):
             [self._cut, self.options.seed],
             packed(self.start) if self.start.weights else np.zeros(0),
             *columns,
+            *self._whole.signals.values(),
         )
 
     def describe(self) -> str:
@@ -90,7 +91,9 @@ class TrajectoryJob(Job[Followed]):
         agent = PlaceAgent(self.start_for(engine), engine, self.options.backend)
         with bar(engine, "cycles") as progress:
             training = agent.learn(self._whole[: self._cut], checkpoint=checkpoint, progress=progress)
-        testing = agent.locate(self._whole[self._cut :])
+        with bar("test", "cycles", late=True) as progress:
+            of_test = checkpoint and checkpoint.with_stem(f"{engine}-test")
+            testing = agent.locate(self._whole[self._cut :], checkpoint=of_test, progress=progress)
         session = session_along(agent, self._whole, self._shifts, self._cut, training, testing)
         return Followed(agent.map, training, testing, session)
 

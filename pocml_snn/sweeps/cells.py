@@ -52,6 +52,8 @@ def _value(name: str, given: Any, cargo: Cargo) -> _Value:
     if name in FILE_OPTIONS or isinstance(given, Task):
         local, parcel = cargo.source(name, given)
         return _Value(local, parcel, label if isinstance(label, str) else f"{name} {parcel['digest'][:6]}")
+    if name == "env" and isinstance(given, str):
+        return _Value(given, cargo.environment(given), label)
     if name in RULES:
         rule, file = cargo.rule(name, given)
         return _Value(rule, file, label if isinstance(label, str) else rule.name)

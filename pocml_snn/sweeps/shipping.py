@@ -2,7 +2,9 @@
 
 import json
 import os
+import sys
 from dataclasses import asdict
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +48,15 @@ class Cargo:
             raise InputError(f"in a sweep, {option} must be a file's path, not {value!r}")
         path = self.folder / Path(value).expanduser()
         return path, self._file(path)
+
+    def environment(self, name: str) -> Parcel | None:
+        """Return the file of MODULE:ID if the module is just one, so that an edit to it also makes another cell."""
+        module, colon, _ = name.partition(":")
+        if not (colon and module.isidentifier()):
+            return None
+        found = PathFinder.find_spec(module, [str(self.folder), *sys.path])
+        path = Path(found.origin or "") if found else Path()
+        return self._file(path, env=name) if path.name == f"{module}.py" else None
 
     def rule(self, option: str, value: Any) -> tuple[Rule, Parcel | None]:
         """Return a rule, and the file that defines it for a worker, unless its stored form is enough."""

@@ -20,7 +20,10 @@ from pocml_snn.sweeps.shipping import Cargo
 class Sweep:
     """`settings` and `vary` name options of `run` and parameters of the model; `vary` gives each a list.
 
-    A cell is one combination of the varied values. Relative paths start from `folder`.
+    A cell is one combination of the varied values, along a walk, along a trajectory or in an `env`. Relative paths,
+    and the file of an environment named as MODULE:ID, start from `folder`. A rule's parameter is named as
+    "theta_rule.window", and rules that lack it run once. `compare=True` adds the engines' agreement.
+    There may be 100,000 cells, and on a cluster one fails once four workers have died with it.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)

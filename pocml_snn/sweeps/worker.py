@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -45,6 +46,9 @@ def _unpack(job: Mapping[str, Any], contents: Mapping[str, bytes], folder: Path)
 
 
 def _input(path: Path, file: Mapping[str, str]) -> Any:
+    if "env" in file:
+        sys.path.insert(0, str(path.parent))
+        return file["env"]
     if "kind" not in file:
         return f"{path}{file.get('selector', '')}"
     return _rebuilt(file["kind"], json.loads(path.read_text()))

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from pocml_experiments.cli import main
@@ -6,11 +8,9 @@ from pocml_snn.analysis import Session
 pynwb = pytest.importorskip("pynwb")
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    out = tmp_path_factory.mktemp("run")
-    assert main(["run", "--steps", "300", "--out", str(out)]) == 0
-    return out
+@pytest.fixture
+def folder():
+    return Path(__file__).parents[1] / "released" / "edaf513" / "main"
 
 
 @pytest.mark.parametrize(("options", "engine"), [([], "spiking"), (["--engine", "rate"], "rate")])
@@ -33,7 +33,7 @@ def test_what_cannot_be_exported_gets_one_message(folder, tmp_path, capsys):
         (tmp_path / "absent", new, "is not a folder"),
         (tmp_path, new, "holds no session-spiking.npz"),
         (cut, new, "cut short"),
-        (folder, folder / "summary.json", "already exists"),
+        (folder, cut / "session-spiking.npz", "already exists"),
     ]:
         assert main(["export", str(source), "--nwb", str(target)]) == 2
         assert message in capsys.readouterr().err

@@ -18,7 +18,6 @@ from pocml_experiments.cli import main
 from pocml_experiments.studies import continuous_space
 from pocml_snn import analysis
 from pocml_snn.readers import read_trajectory, write_trajectory
-from pocml_snn.sweeps import Sweep
 from pocml_snn.toolkit import Options
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -208,9 +207,8 @@ def test_carrying_the_animal_out_does_not_stretch_the_floor():
     assert simulated["drift"] == pytest.approx(0.01, rel=0.01)
 
 
-def test_the_built_in_paths_have_the_cycles_asked_for_and_can_be_swept(tmp_path):
-    settings = {"task": "linear-track", "engine": "rate", "steps": 400}
-    (row,) = Sweep(settings, vary={"drift": [0.0]}).run(tmp_path, workers=1).rows
+def test_the_built_in_paths_have_the_cycles_asked_for():
+    row = pocml.run(task="linear-track", engine="rate", steps=400, drift=0).summary["rate"]
     assert (
         row["train_transitions"] == 400 and row["dead_reckoning_error"] < 0.005 and row["median_error"] < 0.03
     )

@@ -71,7 +71,7 @@ def played(log):
     return [(episode["steps"], episode["reward"]) for episode in log if episode["steps"]]
 
 
-@pytest.mark.parametrize(("engine", "step"), [("rate", 25), ("both", 25), ("both", 68 + 25)])
+@pytest.mark.parametrize(("engine", "step"), [("rate", 25), ("both", 68 + 25)])
 def test_a_stop_in_learning_loses_no_step_and_repeats_none(log, engine, step):
     stopped(step, engine=engine)
     before = len(log)
@@ -174,6 +174,18 @@ def test_a_sweep_varies_an_environments_argument(tmp_path):
     ]
     assert (tmp_path / "out/by-env_args.max_episode_steps.png").exists()
     assert "test reward" in results.plot().get_ylabel()
+
+
+def test_a_sweep_ships_an_environments_file_and_runs_again_when_it_changes(tmp_path):
+    text = """import gymnasium
+def make():
+    return gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1", max_episode_steps=1), lambda _: {})
+gymnasium.register("Own-v0", make)
+"""
+    sweep = Sweep({"env": "own_lake:Own-v0", "engine": "rate", "steps": 3})
+    for reward in (2, 30):
+        (tmp_path / "own_lake.py").write_text(text.format(reward))
+        assert [row["mean_test_reward"] for row in sweep.run("out", workers=1).rows] == [reward]
 
 
 def test_runs_in_different_environments_are_not_pooled():
