@@ -46,7 +46,7 @@ def add_flags(parser: argparse.ArgumentParser, names: Iterable[str], **defaults:
         "--config",
         type=Path,
         metavar="FILE.toml",
-        help="options and parameters; the command line overrides it",
+        help="options and parameters, with paths relative to it; the command line overrides it",
     )
     add("--set", action="append", metavar="NAME=VALUE", help="a parameter of the model")
 

@@ -66,7 +66,7 @@ def field_maps(
     """Return each cell's spikes over the time spent, in `bins` square bins along the arena's longer side.
 
     Both are first smoothed by a Gaussian whose deviation is `smoothing` bins. Places are the true ones, or the
-    decoded ones if the trajectory has none.
+    decoded ones if the trajectory has none. A place cell is silent until recruited, so a late one's rates are low.
     """
     bins = as_number("bins", bins, 2, 500, whole=True)
     smoothing = as_number("smoothing", smoothing, 0, bins)

@@ -85,6 +85,9 @@ def pairing(
     begins at `start`: by default half the rule's ceiling, or 1 for a count and 0 for a phase. Each postsynaptic
     spike comes with a plateau, and `reward` comes `reward_delay` ms after each pair. `efficacy` holds the
     probabilities that the pre- and the postsynaptic spikes stand for. Times are rounded to 0.5 ms.
+
+    `update` runs every 125 ms, so a rule with no traces has a square window. For Θ and Ψ, lag 0 is a spike at the
+    synapse's own phase.
     """
     rule = _found(rule, pathway)
     steps, weight = _steps_of(_lags_for(rule) if lags is None else lags), VOCABULARY[rule.modifies][0]

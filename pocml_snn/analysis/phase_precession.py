@@ -75,6 +75,7 @@ def _moves(session: Session, times: Array) -> Array:
 def precession(session: Session, population: str = "place_cells") -> Precession:
     """Relate each cell's phases to the animal's way through its main field, while it runs.
 
+    The main field is above a tenth of the peak rate, and running is over a quarter of the mean speed.
     Phase 0 is the start of a theta cycle, and a negative correlation means earlier spikes further on.
     """
     cells, times = session.spikes_of(population)

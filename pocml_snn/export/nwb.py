@@ -226,7 +226,13 @@ def _empty_file(session: Session) -> Any:
 
 
 def write_nwb(session: Session, path: PathLike, *, overwrite: bool = False) -> None:
-    """Write a session's spikes, position, inputs, rewards and beliefs as NWB. Needs the extra `nwb`."""
+    """Write a session's spikes, position, inputs, rewards and beliefs as NWB. Needs the extra `nwb`.
+
+    `units` has the spikes, the modules `behavior` and `beliefs` the series, and `general/notes` the engine, protocol,
+    seed and parameters as JSON. A walk's series have a sample in the middle of each cycle, and the intervals `visits`
+    its labels. With fewer steps than cells, a belief is split into `posterior_from_00000` and so on. A trajectory is
+    on the animal's clock, and its `episodes` have their `part` and `clock_shift`.
+    """
     file = _empty_file(session)
     origin = "decoded from spikes" if session.engine == "spiking" else "computed by the rate reference"
     behaviour = file.create_processing_module("behavior", "What the model was given, a sample per row.")

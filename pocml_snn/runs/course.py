@@ -1,6 +1,6 @@
 """The trajectories that a continuous run's options name, checked before any learning."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ class Course:
     senses: Senses | None = None
     drift: float | None = None
 
+    @property
+    def simulated(self) -> dict[str, Any]:
+        return asdict(self.senses) | {"drift": self.drift} if self.senses else {}
+
     def describe(self) -> str:
         lines = [
             f"{name}: {part.seconds:,.1f} s, {len(part):,} rows, {(count := len(part.episodes))} episode"
@@ -53,10 +57,18 @@ def _seed_of(options: Options, start: PlaceMap) -> int:
 def _sensing(
     options: Options, start: PlaceMap, path: Trajectory, extent: Any
 ) -> tuple[Trajectory, Senses, float]:
-    """The senses are the world's, so they follow from the seed of the map that was learned in it."""
-    kind, tiles = options.senses or "smooth", options.tiles or Senses.tiles
-    senses = Senses(kind, extent, options.sense_count, options.sense_noise, tiles, start.seed)
-    drift = DRIFT * longer_side(extent) if options.drift is None else options.drift
+    """The senses are the world's, so a map goes on among those that it was learned with."""
+    known = dict(start.origin) if options.senses in (None, start.origin.get("kind")) else {}
+    given = {"kind": options.senses, "count": options.sense_count, "noise": options.sense_noise}
+    given |= {"tiles": options.tiles, "drift": options.drift, "extent": tuple(extent), "seed": start.seed}
+    chosen: Any = known | {name: value for name, value in given.items() if value is not None}
+    drift = chosen.pop("drift", DRIFT * longer_side(extent))
+    senses = Senses(**chosen)
+    for name in ("kind", "count", "tiles"):
+        if (before := start.origin.get(name)) not in (None, now := getattr(senses, name)):
+            warn(
+                f"the map's senses had the {name} {before}, and this run asks for {now}, so places look different"
+            )
     return senses.along(path, drift, _seed_of(options, start)), senses, drift
 
 
@@ -88,7 +100,9 @@ def _tracked(options: Options, start: PlaceMap) -> Course:
     if path.positions is None or not len(path) or np.isnan(path.positions).any():
         raise InputError("senses are simulated from positions, so a track needs one on every row")
     given = None if options.extent is None else tuple(checked_extent(options.extent).ravel().tolist())
-    whole, senses, drift = _sensing(options, start, path, given or _floor(path.positions))
+    whole, senses, drift = _sensing(
+        options, start, path, given or start.origin.get("extent") or _floor(path.positions)
+    )
     return Course(*whole.split(), senses, drift)
 
 

@@ -139,13 +139,21 @@ class Options(Schema):
     backend: Backend = setting("auto", "Brian2's back end")
     steps: int = setting(
         None,
-        "the length of a generated training walk; "
-        "in an arena, theta cycles; in an environment, all that it learns from (5,000)",
+        "the length of a generated training walk (the task's own, or else 100 a state and at least 4,000; "
+        "unsupervised, 5,000 and more for harder worlds); in an arena, theta cycles (3,840); "
+        "in an environment, all that it learns from (5,000)",
         ge=0,
         le=10**8,
     )
-    test_steps: int = setting(None, "the length of a generated test walk", ge=1, le=10**6)
-    epochs: int = setting(None, "passes over the training walk", ge=1, le=10**6)
+    test_steps: int = setting(
+        None, "the length of a generated test walk (at most 1,000 by default)", ge=1, le=10**6
+    )
+    epochs: int = setting(
+        None,
+        "passes over the training walk (1; for a grounded file, up to 50, to make the default steps)",
+        ge=1,
+        le=10**6,
+    )
     seed: int = setting(0, "fixes the weights, walks, symbols and noise", ge=0, le=2**63)
     compare: bool = setting(True, "measure how well the engines agree")
     parameters: Any = setting({}, "those of the model that were given, so that a map keeps its others")

@@ -1,7 +1,7 @@
 """A run in continuous space, scored beside two baselines."""
 
 import warnings
-from dataclasses import asdict
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
+from pocml_snn._support.files import plain
 from pocml_snn.agents.checkpoint import Identity, digest_of
 from pocml_snn.agents.place_agent import Localisation, PlaceAgent
 from pocml_snn.agents.place_inputs import PlaceFeed
@@ -57,8 +58,8 @@ def _estimate(found: Followed) -> Array:
 class TrajectoryJob(Job[Followed]):
     def __init__(self, options: Options, folder: Path | None) -> None:
         super().__init__(options, folder)
-        self.start = _starting_map(options)
-        self.course = course_of(options, self.start)
+        self.course = course_of(options, start := _starting_map(options))
+        self.start = replace(start, origin=plain(self.course.simulated) or start.origin)
         # Training and test are on one clock, so that a spike's time tells its episode.
         self._whole, self._shifts = on_one_clock(self.course.train, self.course.test)
         self._cut, self._test = len(self.course.train), self.course.test.cycles()
@@ -144,7 +145,7 @@ class TrajectoryJob(Job[Followed]):
         return {
             "parameters": measured.as_dict(),
             "unit": course.train.unit or course.test.unit,
-            "simulated": course.senses and asdict(course.senses) | {"drift": course.drift},
+            "simulated": course.simulated or None,
         }
 
     def result(self, summary: dict[str, Any], outcomes: dict[str, Followed]) -> TrajectoryResult:

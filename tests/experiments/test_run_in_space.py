@@ -217,7 +217,7 @@ def test_the_built_in_paths_have_the_cycles_asked_for():
 @pytest.mark.parametrize("seed", [3, 4])
 def test_a_map_goes_on_along_a_new_path_among_the_same_senses(seed):
     track = {"task": "linear-track", "engine": "rate"}
-    first = pocml.run(**track, steps=600, seed=3)
+    first = pocml.run(**track, steps=600, seed=3, sense_count=12, sense_noise=0.2)
     again = pocml.run(**track, steps=100, seed=seed, map=first.maps["rate"])
     assert np.abs(again.train.positions - first.train.positions[: len(again.train)]).mean() > 0.02
     assert again.summary["simulated"] == first.summary["simulated"]
