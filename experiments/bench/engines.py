@@ -1,4 +1,8 @@
-"""Times an engine in a grid. It also runs on other checkouts, so it uses public names only."""
+"""Times an engine in a grid. It also runs on other checkouts, so it uses public names only.
+
+Learning is grounded, from a blank map, and counts all but compiling. Filtering uses a map that the rate engine
+learned. Early filtering uses the barely learned one, whose wide beliefs cost more.
+"""
 
 import time
 from pathlib import Path

@@ -1,5 +1,6 @@
 """An outside simulator, ANNarchy, on a feed-forward network with our cells, synapses and spike counts.
 
+It needs CMake. On the read-out alone, it is several times faster than BrainPy and Nengo.
 Each cell fires at even intervals, as often as ours did in filtering, whatever its input. A spike adds a fixed weight
 to every cell of the next population. Nothing else is computed: no phases, inhibition, learning or decoding.
 """

@@ -1,4 +1,4 @@
-"""`pocml validate`: the studies that check the engines against their targets, with a failing exit status."""
+"""`pocml validate`: the studies that check the engines against fixed criteria, with a failing exit status."""
 
 import argparse
 import json
@@ -40,4 +40,4 @@ def main(arguments: argparse.Namespace) -> None:
         )
         print(f"{claim['verdict']:8} {claim['statement']} ({claim['criterion']}): {found}")
     if missed := [claim for claim in claims if claim["verdict"] in ("not met", "not reproduced")]:
-        raise SimulationError(f"{len(missed)} of {len(claims)} targets were missed")
+        raise SimulationError(f"{len(missed)} of {len(claims)} criteria were not met")

@@ -33,7 +33,7 @@ def _write_rows(path: Path, rows: Sequence[Row]) -> None:
     write_csv(path, header, ([plain(row.get(name)) for name in header] for row in rows), overwrite=True)
 
 
-def _save(findings: Findings, folder: Path) -> dict[str, Any]:
+def _save(findings: Findings, folder: Path, *notes: str) -> dict[str, Any]:
     for plot in findings.plots:
         files = (folder / f"{plot.name}.{suffix}" for suffix in ("png", "pdf"))
         save_figure(partial(getattr, plot, "figure"), *files, dpi=PNG_DPI, overwrite=True)
@@ -46,7 +46,7 @@ def _save(findings: Findings, folder: Path) -> dict[str, Any]:
             {"name": plot.name, "caption": plot.caption, "rows": list(plot.rows)} for plot in findings.plots
         ],
         "tables": [asdict(table) for table in findings.tables],
-        "notes": list(findings.notes),
+        "notes": [*findings.notes, *filter(None, notes)],
     }
 
 
@@ -71,7 +71,11 @@ def _carry_out(name: str, preset: str, folder: Path) -> dict[str, Any]:
         "versions": list({str(record["versions"]): record["versions"] for record in done}.values()),
         "made_by": done[0]["made_by"],
         "trials": trials,
-        **_save(study.present([row for record in done for row in record["rows"]]), folder),
+        **_save(
+            study.present([row for record in done for row in record["rows"]]),
+            folder,
+            getattr(study, "NOTE", ""),
+        ),
     }
 
 

@@ -8,7 +8,7 @@ A study defines four names:
     def present(rows: list[Row]) -> Findings  claims, plots and tables, from the stored rows alone
 
 Trials and rows hold what JSON does; arrays come back as lists, and NaN as `None`.
-An optional `ORDER` places the study in the report, lowest first.
+An optional `ORDER` places the study in the report, lowest first, and a `NOTE` is printed below its results.
 """
 
 import pkgutil

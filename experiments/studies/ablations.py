@@ -33,7 +33,7 @@ def trials(preset: str) -> list[Row]:
         return [{"task": "CliffWalking", "without": name, "seed": 0} for name in (WHOLE, "adaptation")]
     return [
         {"task": task, "without": name, "seed": seed}
-        for seed in range(3)
+        for seed in range(100, 102)  # of those on which defaults are chosen
         for tasks, mechanisms in ((rewards.SETTINGS, OF_ACTING), (_tasks.TASKS, OF_REPLAY))
         for task in tasks
         for name in (WHOLE, *mechanisms)

@@ -33,6 +33,9 @@ from pocml_experiments.studies._paper import (
 )
 
 TITLE = "Appendix: carrying actions over to a larger grid"
+NOTE = (
+    "On 10 × 10, D is 1,024 and the paper's rule has η_q = 0.8. The steps in the small grid are not counted."
+)
 ORDER = 60
 
 CARRIED, AFRESH, RANDOM = "carried over, frozen", "learned afresh", "random, frozen"

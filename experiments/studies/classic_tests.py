@@ -29,6 +29,10 @@ from pocml_snn.planning import Actor, play
 from pocml_snn.plots import COLOURS, OTHER_COLOURS, value_wave
 
 TITLE = "The classic tests of a cognitive map"
+NOTE = (
+    "Dyna makes 30 backups a step. A moved reward must first be found by exploring. A reward belongs to a move, so "
+    "places whose move into the goal was never rewarded fire late in the wave."
+)
 ORDER = 73
 SIDE, LIMIT = 7, 100  # an episode ends after LIMIT steps
 PRACTICE = 2000  # steps before the change

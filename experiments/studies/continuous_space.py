@@ -27,6 +27,10 @@ from pocml_snn import analysis
 from pocml_snn.readers import read_path
 
 TITLE = "Continuous space"
+NOTE = (
+    "Darkness is the growth of the error over 20 s with no senses or drift, in the worst of three spells. A cell "
+    "that opexebo cannot score counts as −2. The defaults were chosen on this path, under other seeds' senses."
+)
 ORDER = 96
 RAT, BOX, CM = "rat-open-field-track.csv", (0.0, 1.0, 0.0, 1.0), 100
 CASES = {  # the kind of senses, the drift in m/√s, and the criterion in cm

@@ -8,6 +8,7 @@ from pocml_experiments.studies import Claim, Findings, Outcome, Plot, Row, colum
 from pocml_experiments.studies._paper import BINDING_ALONE
 
 TITLE = "Convergence of the spiking network to the rate reference"
+NOTE = "Pairs of spikes have no sampling noise, so D hardly matters."
 ORDER = 2
 SLOT_MS = 31.25
 # Each series holds the other source of error low, so that its own shows.

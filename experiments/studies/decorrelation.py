@@ -13,6 +13,7 @@ from pocml_snn import analysis, plots
 from pocml_snn.toolkit import translate
 
 TITLE = "Cue, delay, choice: the order of decorrelation"
+NOTE = "The published rows are from the figure data of Sun et al. (Nature, 2025)."
 ORDER = 95
 TRIAL_STEPS, LESSON_TRIALS, PROBE_TRIALS, APART = 26, 2, 20, 0.3
 FIRST_DELAY, SECOND_DELAY = range(10, 13), range(15, 18)

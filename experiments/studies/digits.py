@@ -1,5 +1,6 @@
 """A 5 × 5 world seen as noisy handwritten digits, learned with no labels and no states."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +24,10 @@ from pocml_experiments.studies._unsupervised import TEST_SEEDS, TEST_STEPS
 from pocml_snn import analysis
 
 TITLE = "A world seen as noisy digits"
+NOTE = (
+    "The encoder keeps about three symbols for a digit, and the links must learn which a place can show; with too "
+    "short a walk they learn parts of it by heart. The longer walk's length was chosen on seeds from 100 up."
+)
 ORDER = 96
 SIDE, CLASSES, NOISE = 5, 8, 0.2
 RUNS = (("rate", 7000, 10), ("spiking", 7000, 3), ("rate", 3000, 5))  # with the steps, and the count of seeds
@@ -94,6 +99,7 @@ def measure(engine: str, side: int, steps: int, seed: int) -> list[Row]:
         | {
             "shortfall": row["centroid_filter"] - row["label_accuracy"],
             "symbols": len(np.unique(agent.encode(test).observations)),
+            "carried_by": agent.map.carried_by,
             "cells": int(agent.map.in_use.sum()),
             "seen": test.signals["senses"][:SHOWN].round(3),
             "prototypes": np.round(prototypes[: 2 * SHOWN], 3),
@@ -110,10 +116,12 @@ def _outcome(rows: list[Row], engine: str) -> Outcome | None:
 
 
 def _line(rows: list[Row]) -> Row:
+    carriers = Counter(row["carried_by"] for row in rows)
     return {
         "engine": rows[0]["engine"],
         "steps": rows[0]["steps"],
         "seeds": len(rows),
+        "carried by": ", ".join(f"{name} ({count})" for name, count in carriers.most_common()),
         **{title: spread(column(rows, name)) for name, title in COLUMNS.items()},
         "largest shortfall": f"{column(rows, 'shortfall').max():.3f}",
         "symbols": spread(column(rows, "symbols"), 1),

@@ -25,6 +25,7 @@ from pocml_experiments.studies._paper import RULE_NAMES, RULES, other_seed, outc
 from pocml_snn.analysis import principal_plane
 
 TITLE = "Fig 2A and 2B: the learned map"
+NOTE = "The parameters are those of the study zero_shot."
 ORDER = 10
 
 RESEMBLES = 0.9

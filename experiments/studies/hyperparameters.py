@@ -35,6 +35,11 @@ from pocml_experiments.studies._paper import (
 )
 
 TITLE = "Fig 2C and 2D: the metrics against α, D and n"
+NOTE = (
+    "The other parameters are those of the study zero_shot. With the floor, confidence stays near 1, so trends are "
+    "judged without it. Eq 33 and 34 are linear in the embeddings, so doubling α only starts them √2 times larger, "
+    "which leaves a more crooked map. The read-out's noise falls as D grows, in any world."
+)
 ORDER = 20
 
 SYMBOLS = {"alpha": "α", "features": "D", "dimensions": "n"}

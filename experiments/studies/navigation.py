@@ -130,8 +130,8 @@ def present(rows: list[Row]) -> Findings:
     notes = [
         "Maps are learned by pocml run, with binding alone. The maze uses the open grid's map (grounded) with a "
         "memory from exploring the maze (transfer). The walled grids are learned grounded, unless named otherwise.",
-        "In the spiking engine, the belief and p(s′ | s, a) are decoded from spikes, and a second circuit spreads "
-        "value and chooses the move. The rate engine uses value iteration.",
+        "In the spiking engine, the belief and p(s′ | s, a) are decoded from spikes, and a second copy of the network "
+        "spreads value. The rate engine uses value iteration.",
         "The exact filter has the rate planner, with the world's true moves and observations. The greedy "
         "planner is the CML's rule on the rate map; it stops when it has tried every move from where it stands.",
     ]

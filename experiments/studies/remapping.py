@@ -24,6 +24,10 @@ from pocml_experiments.studies import (
 from pocml_experiments.studies._paper import BINDING_ALONE
 
 TITLE = "Plasticity: remapping, by rate of forgetting"
+NOTE = (
+    "Exact counts are slow, since the new must outnumber the old. Above 0.5, the last observation outweighs all "
+    "earlier ones."
+)
 ORDER = 92
 
 FORGETTING = (0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0)  # 0 is exact counts

@@ -22,6 +22,10 @@ from pocml_experiments.studies import (
 from pocml_experiments.studies._paper import BINDING_ALONE
 
 TITLE = "Plasticity: robustness to damage"
+NOTE = (
+    "This is an easy case: every place looks different, so one observation restores a lost belief. Breaking points "
+    "are interpolated, except for bits and state lesions."
+)
 ORDER = 91
 
 # By parameter: its name on the plot, and its levels from mild to severe.

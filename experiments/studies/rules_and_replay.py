@@ -14,6 +14,12 @@ from pocml_snn import analysis
 from pocml_snn.toolkit import translate
 
 TITLE = "Plasticity: which rules learn splitter cells, laps and a delayed choice"
+NOTE = (
+    "Each link_rate is the best of up to three on seed 100, and the rules' own parameters are the defaults. A "
+    "choice is a step that only an earlier event foretells, and guessing gets 0.5 of them, or 0.75 in laps. Rules "
+    "that act at spikes learn on the way forward, without hindsight. The time constant of btsp spans 40 replayed "
+    "steps, so it hardly favours the next cell. Selective cells are no proof of learning."
+)
 ORDER = 96
 STEPS, TEST_STEPS, SHARED = 1000, 780, {"cells": 96, "replays": 30, "carrier": "links"}
 # The symbols that are rewards, and the last two before each step that only an earlier event foretells.

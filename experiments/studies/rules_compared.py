@@ -27,6 +27,10 @@ from pocml_experiments.studies import (
 from pocml_experiments.studies._paper import BINDING_ALONE
 
 TITLE = "Plasticity: the rules compared"
+NOTE = (
+    "No rule was tuned. With no depression nothing spreads a Hebbian map from a small start, and STDP sees phases "
+    "only modulo 2π."
+)
 ORDER = 90
 
 # All else, the rates too, is the default for the world: no rule is tuned.

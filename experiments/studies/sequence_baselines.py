@@ -30,6 +30,10 @@ from pocml_snn import InputError, Walk
 from pocml_snn.toolkit import import_extra, stream
 
 TITLE = "Table 1: the LSTM and Transformer baselines"
+NOTE = (
+    "A model reads the last observation, the action and the start state, which gives the small ones the paper's "
+    "parameter counts. Scores across many worlds vary between runs of the same seeds."
+)
 ORDER = 40
 
 MODELS, SCALES, REGIMES = ("LSTM", "Transformer"), (1, 100), ("one world", "many worlds")

@@ -1,4 +1,4 @@
-"""The unsupervised protocol against its targets, with one set of defaults, and in worlds that it does not suit."""
+"""The unsupervised protocol against fixed criteria, with one set of defaults, and in worlds that it does not suit."""
 
 import os
 from collections.abc import Callable
@@ -36,7 +36,7 @@ from pocml_snn.analysis import exact_filter
 from pocml_snn.plots import learned_graph, world_graph
 from pocml_snn.readers import read_walk
 
-TITLE = "Unsupervised learning: targets and limits"
+TITLE = "Unsupervised learning: criteria and limits"
 ORDER = 81
 SHARE_OF_SEEDS = 0.9
 MOST_CELLS, MOST_DELAY, MOST_SHORTFALL = 1.2, 2.0, 0.05

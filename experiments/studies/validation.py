@@ -1,4 +1,4 @@
-"""Both engines with their defaults, against the project's targets, on seeds that were not used for tuning."""
+"""Both engines with their defaults, against fixed criteria, on seeds that were not used for tuning."""
 
 import os
 import warnings
@@ -20,7 +20,7 @@ from pocml_experiments.studies import (
 )
 from pocml_experiments.studies._paper import BINDING_ALONE
 
-TITLE = "Validation: the spiking network against its targets and the rate reference"
+TITLE = "Validation: the spiking network against fixed criteria and the rate reference"
 ORDER = 1
 TASKS = ("grid", "tree", "maze")
 ANIMALS = {"mouse": "mouse-labyrinth-walk.csv", "rat": "rat-open-field-walk.csv"}

@@ -30,6 +30,11 @@ from pocml_experiments.studies._novel_worlds import (
 from pocml_experiments.studies._paper import RULE_NAMES, RULES, outcomes, seeds, settings, trained
 
 TITLE = "Table 1: zero-shot accuracy with novel observations"
+NOTE = (
+    "The paper's rule has λ = 1, and the n = 50, α = 2 and 11-step episodes of the authors' code. The paper gives "
+    "no other values, so D = 512, η_q = 0.1, η_v = 0.03, the initial scale of 0.3 and the length of exploration are "
+    "ours."
+)
 ORDER = 30
 
 PUBLISHED = {"grid": 0.980, "tree": 0.935}

@@ -1,4 +1,8 @@
-"""Finding a goal from an unknown start: the engine's belief, and its wave of value."""
+"""Finding a goal from an unknown start: the engine's belief, and its wave of value.
+
+Arrival is worth 1, and the discount is 0.97, or 1 − 4/states if that is more. A map that predicts under half of a
+random walk is refused, and one under 80% gets a warning. An unsupervised map is first led to the goal.
+"""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing, nullcontext

@@ -28,7 +28,7 @@ from pocml_snn.readers.table import (
 )
 from pocml_snn.readers.track_tables import LENGTHS, TRACK, clock_name, times_of, without_units_row
 from pocml_snn.worlds.senses import MOST_SENSES
-from pocml_snn.worlds.trajectory import Trajectory
+from pocml_snn.worlds.trajectory import SIGNALS, Trajectory
 
 SPEEDS = f"({LENGTHS})_(?:per_)?s(?:ec)?"
 VELOCITY = "v|vel|velocity"
@@ -40,6 +40,7 @@ TRAJECTORY = Layout(
             f"v{axis}": (f"(?:(?:{VELOCITY})_?{axis}|{axis}_?(?:{VELOCITY}))(?:_{SPEEDS})?",) for axis in "xy"
         },
         "episode": ("episodes?",),
+        **{name: (f"{name}s?",) for name in SIGNALS},
     },
     needs=(("time", "vx", "vy"),),
 )
@@ -124,6 +125,15 @@ def _positions(table: Table) -> Array | None:
     return None if np.isnan(points).all() else points
 
 
+def _signals(table: Table, rows: Array) -> dict[str, Array]:
+    """An empty cell is 0. What came on a row that is left out goes to the next that is kept."""
+    found = {}
+    for name in filter(table.cells.__contains__, SIGNALS):
+        values = np.nan_to_num(_finite(table, [name])[: rows[-1] + 1, 0])
+        found[name] = SIGNALS[name].reduceat(values, np.append(0, rows[:-1] + 1))
+    return found
+
+
 def _unit(table: Table) -> str | None:
     endings = {"vx": SPEEDS, "vy": SPEEDS, "x": f"({LENGTHS})", "y": f"({LENGTHS})"}
     found = (
@@ -146,8 +156,9 @@ def read_trajectory(
 ) -> Trajectory:
     """Read a table of `time`, `vx`, `vy`, columns whose names begin with `sense`, and perhaps `episode`, `x` and `y`.
 
-    `columns` maps those roles to other names. `frame_rate` converts times that count frames. An empty sense was
-    not sensed. A gap in time, a teleport, or a long loss of the velocity starts a new episode, with a warning.
+    Any `reward` and `plateau` become its signals. `columns` maps those roles to other names. `frame_rate` converts
+    times that count frames. An empty sense was not sensed.
+    A gap in time, a teleport, or a long loss of the velocity starts a new episode, with a warning.
 
     Time is in seconds, or in the unit of its name, as in `time_ms`. Each episode may restart the clock, but within
     one it must not go back. A gap is over 1 s and over 5 usual intervals. A missing velocity is held for up to 1 s.
@@ -179,7 +190,14 @@ def read_trajectory(
     starts = after_gaps(path, times[rows], starts[rows] | after_loss)
     positions = None if positions is None else positions[rows]
     read = Trajectory(
-        times[rows], velocities[rows], senses[rows], starts, positions, tuple(labels), _unit(table)
+        times[rows],
+        velocities[rows],
+        senses[rows],
+        starts,
+        positions,
+        tuple(labels),
+        _unit(table),
+        _signals(table, rows),
     )
     return screened_trajectory(path, read)
 
@@ -191,8 +209,18 @@ def write_trajectory(trajectory: Trajectory, path: PathLike, *, overwrite: bool 
     ]
     known = [] if trajectory.positions is None else [trajectory.positions]
     unit = f"_{trajectory.unit}" if re.fullmatch(LENGTHS, trajectory.unit or "") else ""
-    header = ["episode", "time", "vx", "vy", *senses, *[f"x{unit}", f"y{unit}"] * len(known)]
-    values = np.column_stack([trajectory.times, trajectory.velocities, trajectory.senses, *known])
+    header = [
+        "episode",
+        "time",
+        "vx",
+        "vy",
+        *senses,
+        *[f"x{unit}", f"y{unit}"] * len(known),
+        *trajectory.signals,
+    ]
+    values = np.column_stack(
+        [trajectory.times, trajectory.velocities, trajectory.senses, *known, *trajectory.signals.values()]
+    )
     rows = (
         [episode, *(None if value != value else value for value in row.tolist())]
         for episode, row in zip(np.cumsum(trajectory.starts) - 1, values, strict=True)

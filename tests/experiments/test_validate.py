@@ -7,7 +7,7 @@ def test_validate_fails_on_one_bad_seed(tmp_path, monkeypatch, capsys):
     assert main(["validate", "validation", "--out", str(tmp_path / "good")]) == 0
     monkeypatch.setattr(validation, "_options", lambda _: {"steps": 30})
     assert main(["validate", "validation", "--out", str(tmp_path / "bad")]) == 1
-    assert "targets were missed" in capsys.readouterr().err
+    assert "criteria were not met" in capsys.readouterr().err
 
 
 def test_convergence_is_not_met_where_the_error_rises():

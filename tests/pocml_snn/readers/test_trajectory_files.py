@@ -178,3 +178,12 @@ def test_an_array_of_senses_is_never_passed_over(tmp_path, shape, cause):
     )
     with pytest.raises(InputError, match=cause):
         read_trajectory(tmp_path / "rat.npz")
+
+
+def test_rewards_are_read_and_written_and_a_row_left_out_hands_its_own_on(saved, tmp_path):
+    text = "time,vx,vy,sense,Reward\n0,0,0,1,\n0.1,1,0,2,2\n0.2,1,0,3,\n0.2,1,0,3,1\n0.3,1,0,4,0.5\n"
+    with pytest.warns(InputWarning, match="repeat the time"):
+        read = read_trajectory(saved(text))
+    write_trajectory(read, tmp_path / "again.csv")
+    for trajectory in (read, read_trajectory(tmp_path / "again.csv")):
+        assert trajectory.signals["reward"].tolist() == [0, 2, 0, 1.5]

@@ -82,6 +82,13 @@ def test_recruitment_and_replay():
 
 
 @pytest.mark.slow
+def test_the_encoder():
+    walk = pocml.grid(3).walk(150)
+    walk = walk.with_senses(np.eye(9)[walk.states] + np.random.default_rng(0).normal(0, 0.1, (len(walk), 9)))
+    assert_same(*(learned_and_fired(pocml.CognitiveMap.blank(walk), name, walk) for name in BACKENDS))
+
+
+@pytest.mark.slow
 def test_continuous_space():
     path = pocml.Senses().along(pocml.arena_path(30))
     agents = [pocml.PlaceAgent(pocml.PlaceMap.blank(), backend=name) for name in BACKENDS]
