@@ -20,11 +20,8 @@ from pocml_snn.learners.continuous.parameters import PlaceParameters
 from pocml_snn.model.outcomes import Prediction, Recording, Replay, Training
 from pocml_snn.planning.two_tunnels import MazeRun, run_maze
 from pocml_snn.plasticity.rule import Rule
-from pocml_snn.runs.environment_result import EnvironmentResult
-from pocml_snn.runs.outcome import EngineResult
+from pocml_snn.runs.result import EngineResult, EnvironmentResult, Result, TrajectoryResult
 from pocml_snn.runs.run import check, run
-from pocml_snn.runs.trajectory_result import TrajectoryResult
-from pocml_snn.runs.walk_result import Result
 from pocml_snn.worlds.arenas import arena_path, linear_track_path
 from pocml_snn.worlds.builtin import grid, tree, two_tunnel_maze, walled_grid
 from pocml_snn.worlds.catalogue import builtin_task

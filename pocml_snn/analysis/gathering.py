@@ -1,5 +1,6 @@
 """Gathers a session from what an agent gave along a walk or a trajectory."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +21,10 @@ from pocml_snn.model.map import numbered
 from pocml_snn.model.outcomes import Prediction
 from pocml_snn.readers.binning import Track
 from pocml_snn.worlds.trajectory import Trajectory
-from pocml_snn.worlds.walk import Walk, translate
+from pocml_snn.worlds.walk import Walk, encode, translate
 from pocml_snn.worlds.world import World
+
+BELIEFS = ("priors", "posteriors", "predictions")
 
 
 def _facts(agent: Any) -> dict[str, Any]:
@@ -80,6 +83,25 @@ def session_of(
         rows_left_out=len(whole) - len(walk),
     )
     return _located(session, track.world if track else world)
+
+
+def joined(parts: Sequence[Session]) -> Session:
+    """One session of a frozen actor's, which follow one another."""
+    walks, first = [part.walk for part in parts], parts[0]
+    seen, labels = encode(walk.observation_labels[each] for walk in walks for each in walk.observations)
+    signals = {name: np.concatenate([walk.signals[name] for walk in walks]) for name in first.walk.signals}
+    actions = np.concatenate([walk.actions for walk in walks])
+    starts = np.cumsum([0, *(part.seconds for part in parts[:-1])])
+    spikes = {
+        name: (
+            np.concatenate([part.spikes[name][0] for part in parts]),
+            np.concatenate([part.spikes[name][1] + start for part, start in zip(parts, starts, strict=True)]),
+        )
+        for name in first.spikes
+    }
+    beliefs: Any = {name: np.vstack([getattr(part, name) for part in parts]) for name in BELIEFS}
+    walk = Walk(actions, seen, first.walk.action_labels, labels, signals=signals)
+    return replace(first, walk=walk, spikes=spikes, **beliefs)
 
 
 def record_session(
@@ -144,7 +166,7 @@ def session_along(
         ABSENT,
         spikes,  # type: ignore[arg-type]
         {name: numbered(count) for name, count in testing.cell_counts.items()},
-        **dict.fromkeys(("priors", "posteriors", "predictions"), ABSENT),
+        **dict.fromkeys(BELIEFS, ABSENT),
         **_facts(agent),
         steps_per_slot=STEPS_PER_SLOT,
         trajectory=whole,

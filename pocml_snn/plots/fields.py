@@ -8,10 +8,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from pocml_snn._support.arrays import Array
-from pocml_snn._support.errors import unknown_name
 from pocml_snn._support.schema import as_number
 from pocml_snn.analysis import PhaseMaps, RateMaps, Remapping, ThetaLocking, spatial_information
-from pocml_snn.plots.style import COLOURS, literal, new_axes
+from pocml_snn.plots.style import COLOURS, cell_number, literal, new_axes
 
 NO_DATA = "0.88"
 PHASE_TICKS = (0, np.pi, 2 * np.pi), ("0", "π", "2π")
@@ -47,17 +46,9 @@ def draw_places(ax: Axes, positions: Array | None, labels: tuple[str, ...], **st
     return tiles
 
 
-def _cell_number(cell: int | str, labels: tuple[str, ...]) -> int:
-    if not isinstance(cell, str):
-        return int(as_number("cell", cell, 0, len(labels) - 1, whole=True))
-    if cell not in labels:
-        raise unknown_name("cell", cell, labels)
-    return labels.index(cell)
-
-
 def rate_map(maps: RateMaps, cell: int | str, ax: Axes | None = None) -> Axes:
     """Draw the rate map of a cell, given by number or by label. Grey places were never visited."""
-    number, ax = _cell_number(cell, maps.cell_labels), new_axes(ax)
+    number, ax = cell_number(cell, maps.cell_labels), new_axes(ax)
     rates = maps.rates[number]
     tiles = draw_places(ax, maps.positions, maps.place_labels, array=rates, clim=(0, np.nanmax(rates) or 1))
     ax.figure.colorbar(tiles, ax=ax, label="rate (Hz)", shrink=0.8)
@@ -69,7 +60,7 @@ def rate_map(maps: RateMaps, cell: int | str, ax: Axes | None = None) -> Axes:
 
 def phase_map(maps: PhaseMaps, oscillator: int, ax: Axes | None = None) -> Axes:
     """Draw an oscillator's firing phase over space. It fired no spike at the grey places."""
-    number, ax = int(as_number("oscillator", oscillator, 0, len(maps.phases) - 1, whole=True)), new_axes(ax)
+    number, ax = as_number("oscillator", oscillator, 0, len(maps.phases) - 1, whole=True), new_axes(ax)
     tiles = draw_places(
         ax, maps.positions, maps.place_labels, array=maps.phases[number], clim=(0, 2 * np.pi), cmap="hsv"
     )
@@ -103,7 +94,7 @@ def remapping_histogram(comparison: Remapping, ax: Axes | None = None) -> Axes:
 
 def theta_histogram(locking: ThetaLocking, cell: int | str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the spikes of one cell, or of the whole population, over the theta cycle."""
-    number = None if cell is None else _cell_number(cell, locking.cell_labels)
+    number = None if cell is None else cell_number(cell, locking.cell_labels)
     ax = new_axes(ax)
     counts = locking.counts.sum(axis=0) if number is None else locking.counts[number]
     ax.stairs(counts, locking.edges, fill=True, color=COLOURS["spiking"])

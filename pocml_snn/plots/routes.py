@@ -35,15 +35,9 @@ def route_map(
     ax.scatter(visited[0, 0], visited[0, 1], s=170 if named else 40, facecolors="none", edgecolors=colour)
     # Arrows bend, so that a move and its return stay apart.
     gap = 6 if named else 0
-    arrow = {
-        "arrowstyle": "->",
-        "color": colour,
-        "connectionstyle": "arc3,rad=0.25",
-        "shrinkA": gap,
-        "shrinkB": gap,
-    }
+    arrow = {"arrowstyle": "->", "connectionstyle": "arc3,rad=0.25", "shrinkA": gap, "shrinkB": gap}
     for move in np.unique(np.hstack([visited[:-1], visited[1:]]), axis=0):
-        ax.annotate("", move[2:], move[:2], arrowprops=arrow)
+        ax.annotate("", move[2:], move[:2], arrowprops=arrow | {"color": colour})
     ax.margins(0.12)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()

@@ -1,12 +1,15 @@
 """The look that all figures share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pocml_snn._support.errors import unknown_name
 from pocml_snn._support.files import EDITABLE_TEXT
+from pocml_snn._support.schema import as_number
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = {"rate": "#0072B2", "spiking": "#D55E00"}
@@ -26,6 +29,15 @@ def literal(text: object, longest: int = 24) -> str:
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
     shown = shown if len(shown) <= longest else shown[: longest - 1] + "…"
     return shown.replace("$", r"\$")
+
+
+def cell_number(cell: int | str, labels: Sequence[Any]) -> int:
+    """Of a cell that is given by number or by label."""
+    if not isinstance(cell, str):
+        return as_number("cell", cell, 0, len(labels) - 1, whole=True)
+    if cell not in labels:
+        raise unknown_name("cell", cell, labels)
+    return labels.index(cell)
 
 
 def tidy(ax: Axes) -> Axes:

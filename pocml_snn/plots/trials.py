@@ -6,24 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from pocml_snn._support.errors import unknown_name
-from pocml_snn._support.schema import as_number
 from pocml_snn.analysis import PopulationCorrelation, Selectivity, TrialActivity
-from pocml_snn.plots.style import OTHER_COLOURS, literal, new_axes
+from pocml_snn.plots.style import OTHER_COLOURS, cell_number, literal, new_axes
 
 MOST_TICKS = 40
 
 
 def trial_tuning(activity: TrialActivity, cell: int | str, ax: Axes | None = None) -> Axes:
     """Draw one cell's mean activity along each kind of trial, with its standard error. `cell` is an index or label."""
-    labels = activity.cell_labels
-    if isinstance(cell, str) and cell not in labels:
-        raise unknown_name("cell", cell, labels)
-    index = (
-        labels.index(cell)
-        if isinstance(cell, str)
-        else as_number("cell", cell, 0, len(labels) - 1, whole=True)
-    )
+    index = cell_number(cell, labels := activity.cell_labels)
     ax, lines = new_axes(ax), []
     for kind, colour in zip(activity.seen, itertools.cycle(OTHER_COLOURS)):
         trials = activity.of_kind(kind)[:, :, index]

@@ -59,7 +59,11 @@ def _sensing(
 ) -> tuple[Trajectory, Senses, float]:
     """The senses are the world's, so a map goes on among those that it was learned with."""
     known = dict(start.origin) if options.senses in (None, start.origin.get("kind")) else {}
-    given = {"kind": options.senses, "count": options.sense_count, "noise": options.sense_noise}
+    given: dict[str, Any] = {
+        "kind": options.senses,
+        "count": options.sense_count,
+        "noise": options.sense_noise,
+    }
     given |= {"tiles": options.tiles, "drift": options.drift, "extent": tuple(extent), "seed": start.seed}
     chosen: Any = known | {name: value for name, value in given.items() if value is not None}
     drift = chosen.pop("drift", DRIFT * longer_side(extent))

@@ -3,12 +3,16 @@
 import warnings
 from collections.abc import Iterator
 
+import numpy as np
+
 from pocml_snn.learners import learner_of
 from pocml_snn.model.damage import damage_in
-from pocml_snn.runs.outcome import EngineResult
+from pocml_snn.planning import Played
+from pocml_snn.runs.result import EngineResult
 
 GAIN, ROOM = 0.01, 0.02  # the least gain that counts, and the least room above the table in which to make it
 FAR_SHORT = 0.1  # of the ceiling
+FEWEST_EPISODES = 10
 
 
 def _findings(outcome: EngineResult) -> Iterator[str]:
@@ -42,3 +46,22 @@ def warn_of_shortfall(engine: str, outcome: EngineResult, lookup: float, ceiling
     found = "; ".join(_findings(outcome))
     cause = f"In this run, {found}" if found else "The run does not show why"
     warnings.warn(f"the {engine} map predicts {fault}. {cause}", stacklevel=4)
+
+
+def warn_of_poor_play(engine: str, train: list[Played], test: list[Played]) -> None:
+    if stopped := [episode for episode in test if episode.ended == "stopped"]:
+        warnings.warn(
+            f"{len(stopped)} of the {engine} engine's test episodes had not ended after {stopped[0].steps:,} "
+            "steps, and were stopped there; --env-arg max_episode_steps=N sets another limit",
+            stacklevel=5,
+        )
+    exploring, frozen = (np.array([x.reward for x in part if x.ended != "stopped"]) for part in (train, test))
+    if min(len(exploring), len(frozen)) >= FEWEST_EPISODES:
+        # The spread of both, since a few frozen episodes may all be alike by chance.
+        error = np.r_[exploring, frozen].std() * np.sqrt(1 / len(exploring) + 1 / len(frozen))
+        if frozen.mean() < exploring.mean() - 3 * error - 1e-9:
+            warnings.warn(
+                f"frozen, the {engine} actor earns {frozen.mean():.3g} an episode, which is less than the "
+                f"{exploring.mean():.3g} that it earned while it explored",
+                stacklevel=5,
+            )

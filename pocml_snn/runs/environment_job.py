@@ -1,7 +1,6 @@
 """A run in a Gymnasium environment: learn from its rewards, and then play it frozen."""
 
 import json
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -15,13 +14,13 @@ from pocml_snn._support.files import atomic_folder, plain
 from pocml_snn.agents.checkpoint import Identity, digest_of
 from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, action_count
 from pocml_snn.plasticity.twin_source import twin_digest
-from pocml_snn.runs.environment_result import EnvironmentResult
+from pocml_snn.runs.diagnosis import warn_of_poor_play
 from pocml_snn.runs.folder import CHECKPOINTS, checkpoint_file
 from pocml_snn.runs.job import Bar, Job
 from pocml_snn.runs.options import Options, rules_of
 from pocml_snn.runs.packing import packed
 from pocml_snn.runs.practice import Practice
-from pocml_snn.runs.result import map_file
+from pocml_snn.runs.result import EnvironmentResult, map_file
 
 STEPS, TEST_EPISODES = 5000, 20
 
@@ -106,25 +105,21 @@ class EnvironmentJob(Job[Practice]):
             practice = Practice(start, engine, backend, checkpoint, self._identity(engine))
             self._practices.append(practice)
             with self._keeping_maps(), closing(practice):
-                with bar(engine, "steps", late=True) as progress:
-                    practice.learn(env, self._steps, progress)
+                if len(practice.episodes["test"]) < max(self._test_episodes, 1):
+                    with bar(engine, "steps", late=True) as progress:
+                        practice.learn(env, self._steps, progress)
                 with bar("test", "episodes", late=True) as progress:
                     practice.test(env, self._test_episodes, progress)
         return practice
 
     def figures(self, engine: str, found: Practice) -> dict[str, Any]:
         train, test, learned = found.episodes["train"], found.episodes["test"], found.actor.map
-        if stopped := [episode for episode in test if episode.ended == "stopped"]:
-            warnings.warn(
-                f"{len(stopped)} of the {engine} engine's test episodes had not ended after {stopped[0].steps:,} "
-                "steps, and were stopped there; --env-arg max_episode_steps=N sets another limit",
-                stacklevel=4,
-            )
+        warn_of_poor_play(engine, train, test)
         return {
             "mean_test_reward": np.mean([episode.reward for episode in test]) if test else None,
             "mean_test_steps": np.mean([episode.steps for episode in test]) if test else None,
             "test_episodes": len(test),
-            "stopped_test_episodes": len(stopped),
+            "stopped_test_episodes": sum(episode.ended == "stopped" for episode in test),
             "train_steps": sum(episode.steps for episode in train),
             "train_episodes": len(train),
             "cells_in_use": learned.cells,
@@ -142,6 +137,6 @@ class EnvironmentJob(Job[Practice]):
         return EnvironmentResult(
             summary,
             {engine: found.actor.map for engine, found in outcomes.items()},
-            {engine: found.session for engine, found in outcomes.items() if found.session},
+            {engine: session for engine, found in outcomes.items() if (session := found.session)},
             {engine: found.episodes for engine, found in outcomes.items()},
         )

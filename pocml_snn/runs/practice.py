@@ -12,7 +12,7 @@ import numpy as np
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn.agents.checkpoint import Checkpoint, Identity
 from pocml_snn.agents.recording import BYTES_PER_SPIKE, Record
-from pocml_snn.analysis.gathering import session_of
+from pocml_snn.analysis.gathering import joined, session_of
 from pocml_snn.analysis.session import Session
 from pocml_snn.learners.bare import WAKING_STEPS
 from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, Played, longest_episode, play
@@ -52,7 +52,7 @@ def _as_episodes(rows: Any) -> list[Played]:
 class Practice:
     """An environment cannot be restored, so the episode in which a run was stopped counts as `stopped`.
 
-    Learning goes on from the map with a new episode. A test that was stopped is begun again.
+    Learning goes on from the map with a new episode. In the test, that episode is left out, and another is played.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Practice:
         )
         self.actor = Actor(learned, engine, backend=backend)
         self.episodes = {part: _as_episodes(state.get(part, ())) for part in ("train", "test")}
-        self.session = unpacked(state["session"], Session.load) if "session" in state else None
+        self._sessions = [unpacked(state["session"], Session.load)] if "session" in state else []
         self.seconds, self._began = tally["seconds"], perf_counter()
         self._train_seed, self._test_seed = map(
             int, stream(start.seed, "environment").integers(2**31, size=2)
@@ -80,7 +80,7 @@ class Practice:
         state = {"map": packed(self.actor.map)} | {
             part: _as_rows(each) for part, each in self.episodes.items()
         }
-        return state | ({"session": packed(self.session)} if self.session else {})
+        return state | ({"session": packed(self.session)} if self._sessions else {})
 
     def _save_if_due(self, *, finished: bool) -> None:
         if self._checkpoint:
@@ -92,8 +92,6 @@ class Practice:
 
     def learn(self, env: Any, steps: int, progress: Progress) -> None:
         """Play what is left of so many steps, and freeze."""
-        if self.episodes["test"]:
-            return
         overseen, episodes = _Overseen(env), self.episodes["train"]
         done = sum(episode.steps for episode in episodes)
 
@@ -117,10 +115,8 @@ class Practice:
                 raise
             # It was stopped before its encoder was made, which takes the first observations, and a map has none.
             self.close()
-            self.actor, self._resumed = (
-                Actor(self._start, self.actor.engine, backend=self.actor.backend),
-                False,
-            )
+            self.actor = Actor(self._start, self.actor.engine, backend=self.actor.backend)
+            self._resumed = False
             episodes.clear()
             return self.learn(env, steps, progress)
         self.actor.freeze(progress and (lambda searched, rows: progress(steps + searched, steps + rows)))
@@ -128,36 +124,45 @@ class Practice:
         self._save_if_due(finished=True)
 
     def test(self, env: Any, episodes: int, progress: Progress) -> None:
-        """Play so many episodes, and keep as much of them in a session as the default bound of a record holds."""
-        if self.episodes["test"] or not episodes:
-            return
-        actor, longest, played = self.actor, longest_episode(env, self.episodes["train"]), list[Played]()
-        learned = actor.map
+        """Play what is left of so many episodes."""
+        longest, played = longest_episode(env, self.episodes["train"]), self.episodes["test"]
+        learned, seed = self.actor.map, self._test_seed + len(played)
         # A cell fires at most three times in a step, and has a prior and a posterior, among as many spare ones.
-        row_bytes = (3 * BYTES_PER_SPIKE + 32) * (
-            learned.cells + len(learned.symbols) + len(learned.action_labels)
-        )
-        room = Record.megabytes * 2**20 // row_bytes // 2  # since each step may be an episode's only one
+        cells = learned.cells + len(learned.symbols) + len(learned.action_labels)
+        self._room = Record.megabytes * 2**20 // ((3 * BYTES_PER_SPIKE + 32) * cells) - self._test_rows
+        for done in range(first := len(played), episodes):
+            played += self._recorded_episode(env, seed if done == first else None, longest)
+            self._save_if_due(finished=done + 1 == episodes)
+            if progress:
+                progress(done + 1, episodes)
+
+    def _recorded_episode(self, env: Any, seed: int | None, longest: int) -> list[Played]:
+        """The test is recorded as far as the default bound of a record allows."""
+        actor, self._room = self.actor, self._room - 1
+        if self._room <= 0:
+            return play(actor, env, episodes=1, seed=seed, longest=longest)
         with ExitStack() as watching:
-            watched = watching.enter_context(
-                actor.watched(Record(spikes=POPULATIONS) if actor.engine == "spiking" else None)
-            )
+            record = Record(spikes=POPULATIONS) if actor.engine == "spiking" else None
+            watched: Any = watching.enter_context(actor.watched(record))
 
             def count_step() -> None:
-                nonlocal room
-                if (room := room - 1) <= 0:
+                self._room -= 1
+                if self._room <= 0:
                     watching.close()
 
-            while len(played) < episodes:
-                seed = None if played else self._test_seed
-                played += play(actor, env, episodes=1, seed=seed, longest=longest, progress=count_step)
-                if progress:
-                    progress(len(played), episodes)
-        walk: Any = watched.prediction.walk
-        self.session = replace(
-            session_of(actor, walk, watched.prediction, labels=watched.cell_labels),
-            steps_per_slot=WAKING_STEPS,
-            rows_left_out=sum(episode.steps + 1 for episode in played) - len(walk),
-        )
-        self.episodes["test"] = played
-        self._save_if_due(finished=True)
+            played = play(actor, env, episodes=1, seed=seed, longest=longest, progress=count_step)
+        found = watched.prediction
+        self._sessions.append(session_of(actor, found.walk, found, labels=watched.cell_labels))
+        return played
+
+    @property
+    def _test_rows(self) -> int:
+        return sum(episode.steps + 1 for episode in self.episodes["test"])
+
+    @property
+    def session(self) -> Session | None:
+        if not self._sessions:
+            return None
+        whole = joined(self._sessions)
+        self._sessions = [whole]
+        return replace(whole, steps_per_slot=WAKING_STEPS, rows_left_out=self._test_rows - len(whole.walk))

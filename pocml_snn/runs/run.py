@@ -12,16 +12,13 @@ from pocml_snn.model.engine import ENGINES
 from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.plasticity.rule import require_twin
 from pocml_snn.runs.environment_job import EnvironmentJob
-from pocml_snn.runs.environment_result import EnvironmentResult
 from pocml_snn.runs.folder import checkpoint_file, claimed, finish, require_own
 from pocml_snn.runs.job import Job
 from pocml_snn.runs.options import PARAMETERS, Options, rules_of
 from pocml_snn.runs.progress import announce, progress_bar
-from pocml_snn.runs.result import RunResult
+from pocml_snn.runs.result import EnvironmentResult, Result, RunResult, TrajectoryResult
 from pocml_snn.runs.trajectory_job import TrajectoryJob
-from pocml_snn.runs.trajectory_result import TrajectoryResult
 from pocml_snn.runs.walk_job import WalkJob
-from pocml_snn.runs.walk_result import Result
 from pocml_snn.simulator.process import choose_backend
 
 SUMMARY_FORMAT = 1

@@ -24,8 +24,8 @@ from pocml_snn.runs.course import course_of
 from pocml_snn.runs.job import Bar, Job
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.packing import packed
+from pocml_snn.runs.result import TrajectoryResult
 from pocml_snn.runs.trajectory_diagnosis import warn_if_lost
-from pocml_snn.runs.trajectory_result import TrajectoryResult
 from pocml_snn.worlds.trajectory import Trajectory
 
 BASELINES = ("dead_reckoning", "particle_filter")

@@ -29,10 +29,9 @@ from pocml_snn.runs.diagnosis import warn_of_shortfall
 from pocml_snn.runs.folder import checkpoint_file
 from pocml_snn.runs.job import Bar, Job
 from pocml_snn.runs.options import Options
-from pocml_snn.runs.outcome import EngineResult
 from pocml_snn.runs.plan import TEST_STEPS, Plan, make_plan
+from pocml_snn.runs.result import EngineResult, Result
 from pocml_snn.runs.senses import agreement_with_encoders, as_symbols, encoder_figures
-from pocml_snn.runs.walk_result import Result
 from pocml_snn.worlds.walk import Walk
 
 COSTS = ("build_seconds", "spikes", "synaptic_events", "backend")

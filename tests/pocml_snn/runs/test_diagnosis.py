@@ -3,6 +3,8 @@ import warnings
 import pytest
 
 import pocml_snn as pocml
+from pocml_snn.planning import Played
+from pocml_snn.runs.diagnosis import warn_of_poor_play
 
 
 @pytest.mark.parametrize(
@@ -30,3 +32,13 @@ def test_a_good_map_says_nothing_even_where_the_table_is_perfect(symbols):
     with warnings.catch_warnings(action="error", category=UserWarning):
         summary = pocml.run(engine="rate", symbols=symbols).summary
     assert (summary["lookup_accuracy"] == 1) == (symbols is None)
+
+
+def test_a_frozen_actor_that_earns_less_than_it_did_exploring_is_named():
+    def episodes(*rewards):
+        return [Played(1, reward, "terminated") for reward in rewards]
+
+    with pytest.warns(UserWarning, match="earns 9.5 an episode, which is less than the 22.5"):
+        warn_of_poor_play("rate", episodes(*[15, 30] * 100), episodes(*[9, 10] * 10))
+    with warnings.catch_warnings(action="error"):  # a rare reward may well be missed
+        warn_of_poor_play("rate", episodes(*[0] * 190, *[1] * 10), episodes(*[0] * 20))

@@ -93,12 +93,27 @@ def test_vectors_earn_reward_after_a_stop_before_or_after_the_encoder_was_made(s
     ] < 20
 
 
-def test_a_stop_in_the_test_costs_only_the_test(log):
-    whole = pocml.run(**RUN)
+@pytest.mark.parametrize("engine", ["rate", "spiking"])
+def test_a_stop_in_the_test_costs_only_its_episode(log, engine):
+    whole = pocml.run(**RUN | {"engine": engine})
     log.clear()
-    stopped(60 + 6)
+    stopped(60 + 6, engine=engine)
     log.clear()
-    assert pocml.run(out="out", **RUN).episodes == whole.episodes and played(log) == [(4, 0.625)] * 2
+    resumed = pocml.run(out="out", **RUN | {"engine": engine})
+    assert resumed.episodes == whole.episodes and played(log) == [(4, 0.625)]
+    session = resumed.sessions[engine]
+    np.testing.assert_equal(session.spikes, whole.sessions[engine].spikes)
+    assert [session.walk.observation_labels[seen][0] for seen in session.walk.observations] == [*"01234" * 2]
+    if engine == "spiking":
+        cells, times = session.spikes["observation_cells"]
+        assert [session.cell_labels["observation_cells"][cell][0] for cell in cells] == [*"01234" * 2]
+        assert (times // 0.125).tolist() == list(range(10))
+
+
+def test_a_long_test_is_recorded_as_far_as_the_bound_allows(monkeypatch):
+    monkeypatch.setattr(pocml.Record, "megabytes", 7.5 * 68 * 14 / 2**20)
+    session = pocml.run(**RUN | {"test_episodes": 3}).sessions["rate"]
+    assert (len(session.walk), session.rows_left_out) == (7, 8)
 
 
 def test_a_stop_while_drawing_plays_nothing_again(log, tmp_path, monkeypatch):
