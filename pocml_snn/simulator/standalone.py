@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import brian2
+from brian2.codegen import translation
 
 from pocml_snn.simulator.blueprint import FLAGS, HEADERS, Blueprint
 from pocml_snn.simulator.edits import edited
@@ -125,6 +126,8 @@ def _stop_with_caller() -> None:
 
 if __name__ == "__main__":
     gc.disable()  # a sixth of the time to generate the code, in a process that soon ends
+    # Hashing every variable, for Brian2's cache of statements, takes a third of the rest.
+    translation.make_statements = translation.make_statements.__wrapped__
     draft = Path(sys.argv[3])
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("the build was stopped"))
     try:
