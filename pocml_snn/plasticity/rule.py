@@ -48,6 +48,8 @@ class Rule:
     set `feedback` if the rule does. But the twin of a rule for the memory or the links with `on_pre` or `on_post`
     is called at each event: `s.event` is "pre", "post" or "update", and its variables have decayed to that moment.
     `s.rand()` and `s.randn()` draw, though not the circuit's numbers.
+
+    The same holds for a place or sense rule, whose variables the engine always decays, so that its twin must not.
     """
 
     name: str
