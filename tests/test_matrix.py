@@ -155,16 +155,15 @@ def resuming(kind, engine, tmp_path, monkeypatch):
     saves, save = [], checkpoint.Checkpoint.save_if_due
 
     def save_and_stop(*arguments, finished):
-        save(*arguments, finished=finished)
         saves.append(finished)
         if len(saves) == stop:
+            save(*arguments, finished=finished)
             raise KeyboardInterrupt
 
     stop = (
         100 if kind.name == "environment" else 1
     )  # an actor may save at each step, and the others at each block
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
-    monkeypatch.setattr(checkpoint, "MOST_OVERHEAD", 1e9)
     monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", save_and_stop)
     with pytest.raises(KeyboardInterrupt):
         kind.run(engine, out=tmp_path)

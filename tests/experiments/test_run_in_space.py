@@ -73,6 +73,7 @@ def test_two_files_give_positions_on_their_own_clocks_and_an_error_that_follows_
     data = nap.load_file(str(tmp_path / "rat.nwb"))
     assert list(data["episodes"].clock_shift) == [0, 76]
     assert data["place_cells"].shape == (len(rows), found["cells_in_use"])
+    data.close()
 
 
 def test_true_positions_never_reach_the_learner(plain):

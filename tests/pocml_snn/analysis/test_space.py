@@ -143,6 +143,7 @@ def test_the_export_is_on_the_animals_clock_and_pynapple_finds_its_fields(sessio
     edges = [np.linspace(*maps.extent[:2], 11), np.linspace(*maps.extent[2:], 11)]
     theirs = nap.compute_tuning_curves(data["units"][[0, 1]], data["position"], bins=edges)
     assert np.allclose(theirs.values.transpose(0, 2, 1), maps.rates[:2], atol=1.0)
+    data.close()
     inspector = pytest.importorskip("nwbinspector")
     threshold = inspector.Importance.BEST_PRACTICE_VIOLATION
     faults = inspector.inspect_nwbfile(tmp_path / "rat.nwb", importance_threshold=threshold)

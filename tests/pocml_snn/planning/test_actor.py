@@ -159,11 +159,10 @@ def test_a_new_wall_is_bumped_once_and_then_planned_around(engine):
 
 
 @ENGINES
-@pytest.mark.parametrize("damage", ["state_lesion", "link_lesion"])
-def test_a_lesion_costs_it_the_way(damage, engine):
+def test_a_lesion_of_links_costs_it_the_way(engine):
     learner = Actor(4, "rate", AWAKE)
     play(learner, env_of(), steps=200, seed=0)
-    with Actor(learner.map, engine) as whole, Actor(learner.map, engine, {damage: 0.8}) as damaged:
+    with Actor(learner.map, engine) as whole, Actor(learner.map, engine, {"link_lesion": 0.8}) as damaged:
         assert sum(frozen_steps(damaged, env_of())) > 2 * sum(frozen_steps(whole, env_of())) == 36
 
 

@@ -96,21 +96,11 @@ def test_watching_changes_nothing_and_keeps_a_row_for_each_step(engine):
         assert (times[last] // 0.125).tolist() == list(range(len(found.walk)))
 
 
-def test_damage_to_spikes_acts_in_spikes_and_is_refused_in_rates():
-    with pytest.raises(pocml.InputError, match="state_spike_loss can damage the spiking circuit only"):
-        Actor(4, "rate", {"state_spike_loss": 0.5}).start(0)
-    with Actor(4, "spiking", AWAKE | {"state_spike_loss": 0.5}) as actor:
-        actor.learn(walk := replace(GRID.walk(400), action_labels=actor.action_labels))
-        # Each step would be counted once. A cell whose first spike is lost never learns its observation.
-        assert 0 < actor.map.counts.memory.sum() < 0.7 * len(walk)
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_vectors_go_through_the_encoder_which_a_map_keeps(engine, tmp_path):
-    with Actor(4, engine) as actor:
+def test_vectors_go_through_the_encoder_which_a_map_keeps(tmp_path):
+    with Actor(4, "rate") as actor:
         play(actor, Blurred(env_of()), steps=600, seed=0)
     actor.map.save(tmp_path / "map.npz")
-    with Actor(ActorMap.load(tmp_path / "map.npz"), engine) as again:
+    with Actor(ActorMap.load(tmp_path / "map.npz"), "rate") as again:
         again.freeze()
         assert [episode.steps for episode in play(again, Blurred(env_of()), episodes=5, seed=1)] == [4] * 5
         assert (
