@@ -15,6 +15,8 @@ from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.circuit.decoding import decode
 from pocml_snn.circuit.driver import Driver
+from pocml_snn.planning import CML, ActorMap
+from pocml_snn.planning.hosting import of_actor_map
 from pocml_snn.simulator.hosted import Cued, Hosted
 
 __all__ = ["Circuit"]
@@ -27,9 +29,13 @@ def _opener(source: Any, encoder: bool) -> Callable[..., hosting.Opened]:
         raise InputError("only a CognitiveMap has an encoder")
     if isinstance(source, PlaceMap):
         return hosting.of_place_map
-    if hasattr(source, "_moves"):  # a CML, whose folder lies beside this module
+    if isinstance(source, ActorMap):
+        return of_actor_map
+    if isinstance(source, CML):
         return hosting.of_cml
-    raise InputError(f"a Circuit takes a CognitiveMap, a PlaceMap or a CML, not {type(source).__name__}")
+    raise InputError(
+        f"a Circuit takes a CognitiveMap, a PlaceMap, an ActorMap or a CML, not {type(source).__name__}"
+    )
 
 
 class Circuit:
@@ -38,6 +44,9 @@ class Circuit:
     `cognitive_map` is a `CognitiveMap` of any learner, a `planning.CML`, or a `PlaceMap`, whose `walk` is a
     `Trajectory`. With a `protocol` the circuit learns, and with `None` it is frozen, and filters from an unknown start.
     With `encoder`, it has only the part that turns the walk's senses into symbols.
+
+    An `ActorMap` takes a walk as `Actor.learn` does, and gives each episode one more cycle, at its start. A `PlaceMap`
+    that learns has a `duration` of one more slot, in which it learns its last cycle. Both take "unsupervised".
 
     `circuit["state_cells"]` is a part by name, `parts` has all by name, and `objects` is what a `Network` takes.
     In Brian2 their names begin with `name`, or with a number if another circuit exists, so circuits can share a
@@ -70,7 +79,7 @@ class Circuit:
         self.parts: dict[str, Any] = self._hosted.parts
         self.objects: list[Any] = self._hosted.objects
         self.clock: Any = self._hosted.clock
-        self.duration: Any = self._opened.cycles * timing.CYCLE_SECONDS * second
+        self.duration: Any = (self._opened.cycles * timing.CYCLE_SECONDS + self._opened.tail) * second
 
     def _host(self, driver: Driver) -> Hosted:
         """Build the network. What it derives from weights is derived again in each cycle, so they can be set."""
@@ -98,25 +107,31 @@ class Circuit:
         cells, times = np.asarray(monitor.i[:]), np.asarray(monitor.t_[:])
         within, shape = times < float(self.duration), (self._opened.cycles, len(start.theta))
         code_range = self._hosted.given["pacemaker.code_range"]
-        return decode((cells[within], times[within]), timing.POSTERIOR_SLOT, 0, shape, code_range)
+        return decode((cells[within], times[within]), timing.POSTERIOR_SLOT, 0, shape, code_range)[
+            self._opened.beliefs
+        ]
 
     def weights(self) -> dict[str, Array]:
         """Return the weights as they are now, as a map has them: of a `CognitiveMap`, "theta", "psi" and "memory"."""
         return self._opened.weights()
 
-    def _finished(self, wanted: str) -> Any:
+    def _finished(self, wanted: str, early: float = 0.0) -> Any:
         if self._opened.gives != wanted:
             raise InputError(f"this circuit gives no {wanted}")
+        now, end = float(self.clock.t_[:]), float(self.duration)
+        if now < end - early - 1e-9 or (self._outcome is None and now > end + 1e-9):
+            raise InputError(f"the network has run for {now:g} s, and the walk lasts {end:g} s")
         if self._outcome is None:
-            if abs((now := float(self.clock.t_[:])) - (end := float(self.duration))) > 1e-9:
-                raise InputError(f"the network has run for {now:g} s, and the walk lasts {end:g} s")
             self._outcome = self._opened.play()  # the engine now reads the spikes, and runs nothing
         return self._outcome
 
-    def learned(self) -> CognitiveMap:
+    def learned(self) -> Any:
         """Return the whole map, with any links and rules' variables, once the network has run for `duration`."""
-        return self._finished("map")
+        if not self._opened.learned:
+            return self._finished("map")
+        self._finished(self._opened.gives)
+        return self._opened.learned()
 
     def positions(self) -> Array:
         """Decode a `PlaceMap`'s x and y for each cycle, NaN while lost, once the network has run for `duration`."""
-        return self._finished("positions")
+        return self._finished("positions", early=self._opened.tail)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.agents import senses
@@ -16,11 +17,12 @@ from pocml_snn.agents.place_map import PlaceMap
 from pocml_snn.learners import learner_of
 from pocml_snn.learners.cml import CMLLearner
 from pocml_snn.learners.cml.model import CMLParameters, Embeddings
+from pocml_snn.learners.continuous.spiking import PlaceSpiking
 from pocml_snn.learners.encoder import Encoder
 from pocml_snn.model import counts
 from pocml_snn.model.engine import Rows
 from pocml_snn.model.feed import Feed
-from pocml_snn.model.map import WEIGHTS
+from pocml_snn.model.map import WEIGHTS, Map
 from pocml_snn.model.protocols import Terms, terms_of
 from pocml_snn.worlds.trajectory import Trajectory
 from pocml_snn.worlds.walk import Walk
@@ -33,10 +35,13 @@ class Opened(NamedTuple):
     play: Callable[[], Any]
     weights: Callable[[], dict[str, Array]]
     gives: str = ""
-    start: CognitiveMap | None = None
+    start: Map | None = None
+    beliefs: Any = slice(None)  # which of the cycles and state cells are the walk's and the map's
+    learned: Callable[[], Any] | None = None  # the map, if `play` gives something else
+    tail: float = 0.0  # the seconds after the last cycle in which that cycle is learned
 
 
-def _learning(protocol: str | None, only: str, of: str) -> bool:
+def is_learning(protocol: str | None, only: str, of: str) -> bool:
     if protocol not in (None, only):
         raise unknown_name(f"protocol for {of}", protocol, [only])
     return bool(protocol)
@@ -83,7 +88,7 @@ def of_encoder(start: CognitiveMap, walk: Walk, protocol: str | None, host: Any)
 
 def of_cml(planner: Any, walk: Walk, protocol: str | None, host: Any) -> Opened:
     require_moves(walk)
-    learner, usual, learning = CMLLearner(), CMLParameters(), _learning(protocol, "grounded", "a CML")
+    learner, usual, learning = CMLLearner(), CMLParameters(), is_learning(protocol, "grounded", "a CML")
     rates = {"theta_rate": learning * usual.eta_q, "psi_rate": learning * usual.eta_v}
     rows = Rows(learner.inputs, 0, walk.transitions, **rates, **planner._moves(walk))
     engine = learner.spiking(Embeddings(planner.q, planner.v), learning, host)
@@ -91,12 +96,21 @@ def of_cml(planner: Any, walk: Walk, protocol: str | None, host: Any) -> Opened:
 
 
 def of_place_map(start: PlaceMap, trajectory: Trajectory, protocol: str | None, host: Any) -> Opened:
-    feed = PlaceFeed(start, trajectory, learning=_learning(protocol, "unsupervised", "a PlaceMap"))
+    feed = PlaceFeed(start, trajectory, learning=is_learning(protocol, "unsupervised", "a PlaceMap"))
     engine = feed.open("spiking", host)
+    assert isinstance(engine, PlaceSpiking)
 
     def positions() -> Array:
-        return feed.positions(engine.run(feed.rows(0, feed.length)).readouts["phases"])
+        rows = feed.rows(0, feed.length + 1)  # the tail reads an empty row
+        phases = engine.run(rows).readouts["phases"]
+        engine.network.now -= timing.CYCLE_SECONDS
+        return feed.positions(phases[:-1])
 
-    return Opened(
-        feed.length, positions, lambda: feed.learned(engine.weights()).learned()[0]._asdict(), "positions"
-    )
+    def learned() -> PlaceMap:
+        return feed.learned(engine.weights())
+
+    def weights() -> dict[str, Array]:
+        return learned().learned()[0]._asdict()
+
+    tail = timing.SLOT_SECONDS * feed.learning
+    return Opened(feed.length, positions, weights, "positions", learned=learned, tail=tail)

@@ -50,7 +50,12 @@ class PlaceFeed:
         self._unplaced[: max(measured - 1, 0)] = True  # a position there would depend on later rows
 
     def rows(self, first: int, stop: int) -> Rows:
+        """Any rows past the end are empty."""
         given = {name: values[first:stop] for name, values in self._inputs.items()}
+        if stop > self.length:
+            given = {
+                name: np.insert(x, [len(x)] * (stop - self.length), 0, axis=0) for name, x in given.items()
+            }
         return Rows(INPUTS, first, stop - first, learning=self.learning, **given)
 
     def open(self, engine: str, backend: Any) -> Engine:

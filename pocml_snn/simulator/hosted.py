@@ -94,6 +94,8 @@ class Hosted:
                 self._namespace["tape"] = brian2.TimedArray(value, owner.dt * brian2.second, name="tape")
             elif isinstance(owner, brian2.TimedArray):
                 owner.values.flat[:] = value
+            elif variable in ("i", "j"):  # of synapses that are wired by the caller
+                self._variables[name].variable.set_value(np.ravel(value))
             elif np.size(value) == 1:
                 self.given[name] = np.asarray(value).item()
                 setattr(owner, f"{variable}_", self.given[name])

@@ -120,7 +120,7 @@ assert "I_ext" in str(refused.value.__cause__)
 
 
 EVERY_LEARNER = """
-from pocml_snn.planning import CML
+from pocml_snn.planning import CML, Actor
 long = world.walk(12).without_states()
 fine = {"solver": "integrated", "features": 64, "cells": 8, "settling": 0}
 starts = {name: pocml.CognitiveMap.unsupervised(long, fine | {"learner": name}) for name in ("recruitment", "links")}
@@ -134,6 +134,7 @@ track = pocml.Senses().along(pocml.linear_track_path(40))
 mapper = pocml.PlaceAgent(pocml.PlaceMap.blank({"cells": 64, "features": 128}), "rate")
 mapper.learn(track)
 circuits["continuous"] = Circuit(mapper.map, track[:40])
+circuits["actor"] = Circuit(Actor(world.action_labels).map, walk, "unsupervised")
 """
 
 
@@ -196,6 +197,65 @@ run(whole, cut)
 assert predicted(whole) == walk.states[1:].tolist() != predicted(cut) and not cut["terminals"].total[:].any()
 """,
         quiet=False,  # Brian2's NumPy target cannot vectorise the competitions
+    )
+
+
+def test_an_actors_circuit_learns_as_the_actor_does():
+    python(
+        OWN
+        + """
+from dataclasses import replace
+from pocml_snn.planning import Actor
+walk = world.walk(6, seed=1)
+walk = replace(walk, actions=np.where(np.arange(7) == 4, -1, walk.actions), signals={"reward": np.arange(7.0)})
+start = Actor(world.action_labels, parameters={"memory_rule": "forgetting"}).map
+with pytest.raises(pocml.InputError, match="learned nothing"):
+    Circuit(start, walk)
+circuit = Circuit(start, walk, "unsupervised")
+run(circuit)
+with Actor(start, "rate") as actor:
+    actor.learn(walk)
+    belief = actor.belief
+learned = circuit.learned()
+assert (learned.symbols, learned.rows, learned.parameters) == (actor.map.symbols, 9, start.parameters)
+assert learned.counts.rewards.max() > 1 and (circuit.weights()["links"] == learned.counts.links).all()
+for name, values in actor.map.arrays().items():
+    np.testing.assert_allclose(learned.arrays()[name], values, atol=1e-3, err_msg=name)
+np.testing.assert_allclose(circuit.posteriors()[-1], belief, atol=1e-3)
+assert [learned.cell_symbols[cell].observation for cell in circuit.posteriors().argmax(axis=1)] == [
+    walk.observation_labels[seen] for seen in walk.observations
+]
+frozen = Circuit(learned, walk[:2])
+frozen["rewards"].value[:] = 7
+run(frozen)
+assert (frozen.learned().counts.links == learned.counts.links).all() and frozen.learned().rows == 9
+assert (frozen.weights()["rewards"] == 7).all()
+""",
+        quiet=False,
+    )
+
+
+@pytest.mark.slow
+def test_a_place_circuit_learns_as_its_agent_does_whatever_the_order_of_the_senses():
+    python(
+        OWN
+        + """
+from dataclasses import replace
+track = pocml.Senses().along(pocml.linear_track_path(40)).cycles()
+fading = replace(pocml.rules.AVERAGING, on_pre="x += 1", equations="dx/dt = -x/second : 1 (event-driven)")
+mapper = pocml.PlaceAgent(pocml.PlaceMap.blank({"cells": 64, "features": 128}), "rate")
+mapper.learn(track)
+start, part = mapper.map.with_parameters(sense_rule=fading, spike_jitter=0.2), track[:30]
+shuffled = replace(part, senses=part.senses[:, ::-1], sense_labels=part.sense_labels[::-1])
+circuit = Circuit(start, shuffled, "unsupervised")
+run(circuit)
+agent = pocml.PlaceAgent(start, backend="numpy")
+np.testing.assert_allclose(circuit.positions(), agent.learn(part).positions, atol=1e-6)
+assert agent.map.extras["sense.x"].any() and agent.map.weights.counts.sum() > start.weights.counts.sum()
+for name, values in agent.map.arrays().items():
+    np.testing.assert_allclose(circuit.learned().arrays()[name], values, atol=1e-5, err_msg=name)
+""",
+        quiet=False,
     )
 
 
