@@ -330,7 +330,6 @@ CAPABILITIES = [learning, resuming, recording, damage, damage_to_spikes, sweepin
 LACKING = {
     ("trajectory", "encoder"): "its senses are graded, and reach the memory as they are",
     ("rate", "circuit"): "a Circuit is made of spiking cells",
-    ("environment", "circuit"): "a Circuit takes no actor's map",
 }
 CELLS = [
     pytest.param(kind, engine, capability, id=f"{kind.name}-{engine}-{name}")

@@ -72,7 +72,8 @@ class Hosted:
     def __init__(self, blueprint: Blueprint) -> None:
         network = blueprint.build()
         for operation in (each for part in network.objects for each in operations_of(part)):
-            operation.active = operation.active and acts_in(timing.AWAKE, operation)
+            if not acts_in(timing.AWAKE, operation):  # in a pathway, `active` may name its target's variable
+                object.__setattr__(operation, "active", False)
         self.parts = {part.name: part for part in sorted(network.objects, key=lambda part: part.name)}
         self._variables = {entry.name: entry for entry in exposed_variables(network)}
         self.state_names = [name for name, entry in self._variables.items() if entry.is_state]
