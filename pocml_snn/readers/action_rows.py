@@ -21,7 +21,7 @@ OPENERS, CLOSERS = NO_MOVE | {"start", "reset", "begin", "init"}, NO_MOVE | {"en
 FEWEST_REPEATS, MOST_STEPS_BACK = 10, 4
 
 
-def _firsts(table: Table) -> Array:
+def first_rows(table: Table) -> Array:
     """Mark the first row of each episode that the episode column names."""
     firsts = np.arange(len(table.rows)) == 0
     names = list(map(tidy, table.cells.get("episode", ())))
@@ -111,7 +111,7 @@ def as_led_to(table: Table, reading: str | None, world: World | None) -> Table:
         raise unknown_name("reading of actions", reading, READINGS)
     if "action" not in table.cells:
         return table
-    cells, firsts = table.cells["action"], _firsts(table)
+    cells, firsts = table.cells["action"], first_rows(table)
     actions = list(map(tidy, cells))
     if (reading or _reading_of(table, actions, firsts, world)) == "led-to":
         return table

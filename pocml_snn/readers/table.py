@@ -52,14 +52,17 @@ class Table:
                 raise self.error(cells.index(cell), f'a quote (") in the {role} runs on into the next rows')
             if label.startswith("'") and spreadsheet_text(label[1:]) == label:
                 labels[cell] = label[1:]
-        if role == "action":
-            self.check_twins(role, labels.values())
+        if role in ("action", "observation", "state", "label"):
+            self.check_twins(role, labels.values(), quiet=role != "action")
         return [labels[cell] for cell in cells]
 
-    def check_twins(self, kind: str, labels: Iterable[str], loose: Container[str] = ()) -> None:
+    def check_twins(
+        self, kind: str, labels: Iterable[str], loose: Container[str] = (), *, quiet: bool = False
+    ) -> None:
         """Name two labels that differ only as one label typed twice does: Go and go, or 1 and 1.0.
 
-        They are refused if one is among the `loose` ends that such a slip would leave.
+        Words are refused, since one may be meant or two. Letters and numbers, such as the items A and a of a
+        sequence, are refused only if one is among the `loose` ends that such a slip would leave.
         """
         spellings: dict[str, str] = {}
         twins = []
@@ -72,7 +75,11 @@ class Table:
                         f"{twins[-1]} may be one {kind}, since one has no way in or no way out; "
                         "spell them alike, or further apart"
                     )
-        if twins:
+                if len(plain) > 1 and plain.isalpha():
+                    raise InputError(
+                        f"{twins[-1]} may be one {kind} or two; spell them alike, or further apart"
+                    )
+        if twins and not quiet:
             warn(f"{twins[0]} are read as two different {kind}s")
 
 

@@ -14,6 +14,7 @@ from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn.readers import limits
 from pocml_snn.readers.action_rows import CLOSERS, OPENERS, Actions, as_led_to
+from pocml_snn.readers.move_logs import ENDINGS, OUTCOMES, as_visits
 from pocml_snn.readers.notes import shown, warn
 from pocml_snn.readers.numbers import NOT_AVAILABLE
 from pocml_snn.readers.sense_columns import sense_names, senses_of, walk_header
@@ -37,6 +38,8 @@ WALK = Layout(
         "observation": ("observation", "observations|obs"),
         "state": ("state", "states|nodes?"),
         "label": (),  # of the senses
+        **ENDINGS,
+        **OUTCOMES,
     },
     needs=(("action", "observation"), ("state",)),
 )
@@ -246,6 +249,9 @@ def read_walk(
     parts two episodes, and `NA` or the like is empty if it stands for the first missing action. With no
     `observation` and no senses, the state is what is seen.
 
+    In a log from reinforcement learning, `terminated`, `truncated` or `done` marks an episode's last row, if there
+    is no `episode`. `next_state` or `next_observation` gives its last visit, and shows where the next one begins.
+
     With a `world`, a file with no header holds one node or one episode per row. A repeated node is one visit,
     unless an action stays there. A node that the world lacks is left out at either end of an episode, and refused
     inside one.
@@ -257,7 +263,7 @@ def read_walk(
         if world is None or (headless := _headless_nodes(path, world, encoding)) is None:
             raise
         table = headless
-    table = _without_marks(as_led_to(table, actions, world))
+    table = _without_marks(as_led_to(as_visits(table), actions, world))
     moves = table.labels("action", allow_empty=True) if "action" in table.cells else None
     starts = _episode_starts(table, moves)
     if moves:

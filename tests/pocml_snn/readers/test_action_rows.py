@@ -97,3 +97,55 @@ def test_a_choice_that_follows_from_the_outcome_is_not_taken_for_its_cause(saved
 def test_a_walk_of_actions_taken_is_learned(saved):
     path = saved(text_of(GRID.relabelled(5).walk(1000), "taken-from", "", "action,observation,state"))
     assert pocml.run(walk=path, engine="rate").summary["rate"]["accuracy"] == 1
+
+
+def log_of(walk, columns, truth=("0", "1")):
+    """One row for each move, as a Gymnasium loop would write it."""
+    lasts, visits = np.roll(walk.starts, -1), rows_of(walk)
+    rows = [
+        {
+            "episode": walk.starts[: row + 1].sum(),
+            "state": walk.states[row],
+            "obs": visits[row][1],
+            "action": visits[row + 1][0],
+            "next_state": walk.states[row + 1],
+            "next_obs": visits[row + 1][1],
+            "done": truth[int(lasts[row + 1])],
+            "terminated": truth[int(lasts[row + 1] and row % 2)],
+            "truncated": truth[int(lasts[row + 1] and not row % 2)],
+        }
+        for row in np.flatnonzero(~lasts)
+    ]
+    return "\n".join([",".join(columns), *(",".join(str(row[name]) for name in columns) for row in rows)])
+
+
+EPISODES = GRID.walk(300, seed=0, episode_steps=7)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "obs action next_obs done",
+        "episode obs action next_obs",
+        "state obs action next_state next_obs terminated truncated",
+    ],
+)
+@pytest.mark.parametrize("truth", [("0", "1"), ("False", "TRUE"), ("0.0", "1.0")])
+def test_a_log_of_moves_is_the_walk_that_made_it(saved, columns, truth):
+    assert rows_of(read_walk(saved(log_of(EPISODES, columns.split(), truth)))) == rows_of(EPISODES)
+
+
+@pytest.mark.parametrize(
+    "columns", ["obs action done", "obs action next_obs", "state obs action next_obs done"]
+)
+def test_a_log_of_moves_gives_no_move_between_its_episodes(saved, columns):
+    def moves(walk):
+        rows = rows_of(walk)
+        return {(before[1], *after) for before, after in zip(rows, rows[1:], strict=False) if after[0]}
+
+    assert moves(read_walk(saved(log_of(EPISODES, columns.split())))) == moves(EPISODES)
+
+
+def test_a_mark_of_an_ending_must_be_true_or_false(saved):
+    with pytest.raises(pocml.InputError, match="row 3: 'done' is 'soon'"):
+        read_walk(saved("obs,action,done\na,go,0\nb,go,soon\na,go,1\n"))

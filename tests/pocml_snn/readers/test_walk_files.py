@@ -92,8 +92,11 @@ def test_labels_guarded_against_spreadsheets_read_back(tmp_path):
 
 
 def test_actions_that_differ_only_in_case_are_pointed_out(saved):
-    with pytest.warns(InputWarning, match="'go' and 'Go'"):
-        assert read_walk(saved("action,observation\n,a\ngo,b\nGo,a\n")).action_labels == ("go", "Go")
+    with pytest.warns(InputWarning, match="'g' and 'G'"):
+        assert read_walk(saved("action,observation\n,a\ng,A\nG,a\n")).action_labels == ("g", "G")
+    for rows, cause in ((",a\ngo,b\nGo,a", "'go' and 'Go'"), (",red\ngo,b\ngo,RED", "'red' and 'RED'")):
+        with pytest.raises(InputError, match=f"{cause} may be one .* or two"):
+            read_walk(saved(f"action,observation\n{rows}\n"))
 
 
 @pytest.mark.parametrize(
