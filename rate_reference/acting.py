@@ -224,13 +224,13 @@ class Acting:
             rule.apply(name, table, terminals, s, 4 * SLOT - self.code.step)
 
     def choose(self, offered: Array, noise: Array) -> int:
-        """While it learns, a doubtful move draws the agent as the best reward would. Once frozen, it repels."""
+        """While it learns, a seldom tried move draws the agent as the best reward would. Once frozen, it repels."""
         counts, c = self.counts, self.constants
         table, use = counts.links.reshape(len(self._cell), -1), counts.memory.sum(axis=1)
-        terminal, target = table.nonzero()
+        source, target = table.nonzero()
         ends = counts.ended > use / 2
         graph = Graph(
-            ends, self._cell, self._action, counts.rewards.ravel(), terminal, target, table[terminal, target]
+            ends, self._cell, self._action, counts.rewards.ravel(), source, target, table[source, target]
         )
         best, least = counts.tallies[2:]
         unit = max(best, -least) or 1.0

@@ -68,7 +68,7 @@ class PlaceLearner:
             rule.now = SLOT
         self.phasors = np.zeros(self.theta.shape, np.complex64)
         self.refresh(np.arange(self.used))
-        self.ripeness = 1.0 * (np.arange(c.cells) < self.used)
+        self.maturity = 1.0 * (np.arange(c.cells) < self.used)
         self.z = np.ones(len(waves), complex)
         self.searching, self.searched, self.doubt = False, False, 0.0
 
@@ -105,7 +105,7 @@ class PlaceLearner:
         else:
             # A new cell knows only the present guess, so it has no say until the animal has had time to leave.
             above = similarity - (c.found if found else c.track_floor)
-            prior = np.sqrt(above.clip(0)) * self.ripeness[:used] ** 2
+            prior = np.sqrt(above.clip(0)) * self.maturity[:used] ** 2
         confidence = prior.sum() / (prior.sum() + c.support)
         prior = _normalised(prior)
         posterior = _normalised(prior * likelihood)
@@ -131,7 +131,7 @@ class PlaceLearner:
                     likelihood[alive].mean(),
                     confidence * self.searched if learning else 1.0,
                 )
-        self.ripeness[: self.used] = (self.ripeness[: self.used] + 1 / c.ripening).clip(max=1)
+        self.maturity[: self.used] = (self.maturity[: self.used] + 1 / c.ripening).clip(max=1)
         for rule in self.rules.values():
             rule.now += 4 * SLOT
         return z, similarity

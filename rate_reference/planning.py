@@ -1,6 +1,6 @@
 """Value iteration over links, and the choice of a move under a belief (the QMDP rule).
 
-A terminal is a move from one cell. Its links count where it has led.
+A state-action cell stands for a move from one cell. Its links count where it has led.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 
 from rate_reference.features import Array
 
-LEAST_EVIDENCE = 0.3  # a terminal with a smaller count than this knows nothing, and is silent
+LEAST_EVIDENCE = 0.3  # a state-action cell with a smaller count than this knows nothing, and is silent
 BAR = 0.9  # a barred move keeps a little worth, since the bar may have been misplaced
 SURE = 0.9  # a belief above this is acted on as knowledge
 MOST_SWEEPS, TOLERANCE = 20_000, 1e-4
@@ -18,26 +18,26 @@ MOST_SWEEPS, TOLERANCE = 20_000, 1e-4
 
 class Graph(NamedTuple):
     ends: Array  # of each cell: whether an episode ends there
-    cell: Array  # of each terminal
+    cell: Array  # of each state-action cell
     action: Array
     reward: Array
-    terminal: Array  # of each link
+    source: Array  # of each link: its state-action cell
     target: Array
     weight: Array  # a count, or a probability
 
     @property
     def totals(self) -> Array:
-        return np.bincount(self.terminal, self.weight, len(self.cell))
+        return np.bincount(self.source, self.weight, len(self.cell))
 
     @property
     def variety(self) -> Array:
         """The chance that a move, made twice, has two outcomes."""
         squares = self.totals**2
-        return (squares - np.bincount(self.terminal, self.weight**2, len(self.cell))) / (squares + 1e-30)
+        return (squares - np.bincount(self.source, self.weight**2, len(self.cell))) / (squares + 1e-30)
 
 
 class Outlook(NamedTuple):
-    """What every terminal is told."""
+    """What every state-action cell is told."""
 
     discount: float
     worst: float  # the value of a cell that knows no move
@@ -55,23 +55,23 @@ class Planner:
     """Holds what lasts from one choice to the next."""
 
     values: Array  # of each cell
-    barred: Array  # of each terminal: 1 where it was last seen not to be on offer
+    barred: Array  # of each state-action cell: 1 where it was last seen not to be on offer
     adaptation: Array  # the times that it was chosen in this episode
 
     def iterate(self, graph: Graph, bonus: Array | float, barred: Array, outlook: Outlook) -> Array:
-        """Settle the values, and return each terminal's worth: NaN where it is silent.
+        """Settle the values, and return each state-action cell's worth: NaN where it is silent.
 
-        A terminal's `bonus` is a count that leads to the reward that is hoped for.
+        Its `bonus` is a count that leads to the reward that is hoped for.
         """
         size, bonus = len(graph.cell), bonus * (1 - barred)
         totals = graph.totals
         (live,) = np.nonzero((totals + bonus > LEAST_EVIDENCE) & ~graph.ends[graph.cell])
         scale = (1 - BAR * barred) / np.maximum(totals + bonus, LEAST_EVIDENCE)
         given = ((totals * graph.reward + bonus * outlook.hope) * scale + BAR * barred * outlook.worst)[live]
-        weights, cells = outlook.discount * graph.weight * scale[graph.terminal], graph.cell[live]
+        weights, cells = outlook.discount * graph.weight * scale[graph.source], graph.cell[live]
         for _ in range(MOST_SWEEPS):
             before = self.values
-            worth = given + np.bincount(graph.terminal, weights * before[graph.target], size)[live]
+            worth = given + np.bincount(graph.source, weights * before[graph.target], size)[live]
             self.values = np.where(graph.ends, outlook.restart * max(before[0], 0.0), outlook.worst)
             np.maximum.at(self.values, cells, worth)
             if (abs(self.values - before) <= TOLERANCE * (abs(before) + 1e-3 * outlook.unit)).all():
@@ -83,7 +83,7 @@ class Planner:
     def note_offers(
         self, belief: Array, offered: Array, usual: Array | float = 0.0, least: float = SURE
     ) -> None:
-        """All have an entry for each terminal. Once lost, the agent was more likely wrong about where it met a bar."""
+        """All are by state-action cell. Once lost, the agent was more likely wrong about where a move was masked."""
         barred = self.barred if belief.max() > SURE else usual
         self.barred = np.where(belief > least, ~offered, barred).astype(float)
 
@@ -97,7 +97,7 @@ class Planner:
         here, held = self.values[graph.cell], belief[graph.cell] * ~graph.ends[graph.cell]
         step = (1 - outlook.discount) * (abs(here) + 1e-6 * outlook.unit)
         tired = np.maximum(self.adaptation - outlook.patience * graph.variety**2 * (held > SURE), 0)
-        # If a barred move is on offer, the agent is elsewhere, so that terminal has no say.
+        # If a barred move is on offer, the agent is elsewhere, so that cell has no say.
         gains = np.nan_to_num(worths - here + step) * (1 - self.barred) + step * (noise[graph.action] - tired)
         votes = np.bincount(graph.action, held * gains, len(offered)) + 1e-12 * outlook.unit * noise
         action = int(np.where(offered, votes, -np.inf).argmax())

@@ -26,7 +26,7 @@ class Constants(NamedTuple):
     rest_depth: float = 0.01  # the excitability of a resting cell, times its use
     chain_weight: float = 0.15  # of a new chain, as a share of a typical cell's use
     free_below: float = 0.3  # a cell with less than this share of the typical use may be recruited
-    sure_bumps: float = 5  # returns, with no exception, after which a move is taken to fail
+    sure_returns: float = 5  # returns, with no exception, after which a move is taken to fail
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Replayer:
         self.returns, self.changes = np.zeros((2, symbols, len(self.links)))
 
     def replay(self, stretch: Stretch) -> Array:
-        """Learn from one stretch. Return true for each row whose move is known to leave the view as it was."""
+        """Learn from one stretch. Return true for each row whose move is known to leave the observation as it was."""
         stretch, use = self._heard(stretch), self.memory.sum(axis=1)
         typical = use @ use / max(use.sum(), 1e-30)
         moves = self._moves(stretch.untried)
@@ -106,7 +106,7 @@ class Replayer:
             self._recruit(stretch, surprise, places, use, typical)
         self.youth *= stretch.keep
         self.spared.cut(self.links)
-        return self._bumps(stretch)
+        return self._blocked(stretch)
 
     def _heard(self, stretch: Stretch) -> Stretch:
         if self.spared.actions is None and self.spared.observations is None:
@@ -239,12 +239,12 @@ class Replayer:
                 self.links[action, held] += weight * np.outer(here[held], onward)
             onward = here
 
-    def _bumps(self, stretch: Stretch) -> Array:
-        """Count, for each view and action, whether the view stayed. Each row is judged as it comes."""
-        bumps, seen = np.zeros(len(stretch.actions), dtype=bool), stretch.observations.tolist()
+    def _blocked(self, stretch: Stretch) -> Array:
+        """Count, for each observation and action, whether the observation stayed. Each row is judged as it comes."""
+        blocked, seen = np.zeros(len(stretch.actions), dtype=bool), stretch.observations.tolist()
         for row, action in list(enumerate(stretch.actions.tolist()))[1:]:
             if action >= 0 and seen[row - 1] >= 0:
                 pair = seen[row - 1], action
                 (self.returns if seen[row] == seen[row - 1] else self.changes)[pair] += 1
-                bumps[row] = not self.changes[pair] and self.returns[pair] >= self.constants.sure_bumps
-        return bumps
+                blocked[row] = not self.changes[pair] and self.returns[pair] >= self.constants.sure_returns
+        return blocked

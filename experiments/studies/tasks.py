@@ -5,7 +5,7 @@ from pocml_experiments.studies._tasks import PROTOCOLS, TASKS, measure, present,
 
 __all__ = ["TITLE", "measure", "present", "trials"]
 
-TITLE = "Rings, bumps, turns and trials: the rate engine"
+TITLE = "Rings, walls, turns and trials: the rate engine"
 ORDER = 90
 
 

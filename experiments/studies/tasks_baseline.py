@@ -5,7 +5,7 @@ from pocml_experiments.studies._tasks import BASELINE, TASKS, measure, present, 
 
 __all__ = ["TITLE", "measure", "present", "trials"]
 
-TITLE = "Rings, bumps, turns and trials: the cloned HMM"
+TITLE = "Rings, walls, turns and trials: the cloned HMM"
 ORDER = 92
 
 

@@ -48,10 +48,8 @@ def planner_on(graph: Graph, actions: int, engine: str, backend: str = "auto") -
 
 
 def arrivals(graph: Graph, goals: Array) -> Array:
-    """The chance that each terminal leads to a goal, which is its reward. No trial goes on from a goal."""
-    return (
-        np.bincount(graph.terminal, graph.weight * goals[graph.target], len(graph.cell)) * ~goals[graph.cell]
-    )
+    """The chance that each state-action cell leads to a goal, which is its reward. No trial goes on from a goal."""
+    return np.bincount(graph.source, graph.weight * goals[graph.target], len(graph.cell)) * ~goals[graph.cell]
 
 
 class _ExactEpisode:
@@ -137,8 +135,8 @@ class Navigator:
             elif not offered.any():
                 obstacle = "no move that it knows is on offer"
             else:
-                whims = TIE_BREAK * rng.gumbel(size=len(offered))
-                action = self._actions[planner.choose(beliefs[-1], offered, whims)]
+                noise = TIE_BREAK * rng.gumbel(size=len(offered))
+                action = self._actions[planner.choose(beliefs[-1], offered, noise)]
                 trial.move(labels.index(action))
                 beliefs.append(tracker.step(action, trial.observation))
         return trial.route(obstacle, np.array(beliefs))

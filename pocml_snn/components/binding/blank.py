@@ -17,7 +17,7 @@ UNDECIDED = ("initial_scale", "eta_q", "eta_v", "depression")
 
 
 def may_fit_exactly(moves: Array) -> bool:
-    """Adding a vector never takes two states to one, as a tree's shared "up" does, or a bump into a wall."""
+    """Adding a vector never takes two states to one, as a tree's shared "up" does, or a blocked move."""
     return len(np.unique(moves[:, 1:], axis=0)) >= 0.95 * len(moves)
 
 

@@ -149,12 +149,12 @@ kept += storing_pre*(chance_post - kept)
 v_post += 2*v_peak*int(kept < urge_post)
 recalled_post = 1*kept
 """
-# A move is blocked if, from some view, it has always given the same view again.
+# A move is blocked if, from some observation, it has always given the same one again.
 BLOCKED = """
 tried = storing_post*was_active_pre
 returns += tried*active_pre
 changes += tried*(1 - active_pre)
-stuck_post += tried*int(returns >= sure_bumps and changes == 0)
+stuck_post += tried*int(returns >= sure_returns and changes == 0)
 """
 LEAKY = "dv/dt = -v/(5*ms) : volt\n"
 SURPRISE_CELL = LEAKY + "ready : boolean\nchance : 1 (linked)\nrecalled : 1   # the chance on the way forward"

@@ -28,7 +28,7 @@ TAIL = 8  # rows at the end of a replay that have too little future to be learne
 BIAS = 0.055  # of two copies, the more used wins; much more would merge states that differ
 REACH = 32  # the longest new chain
 # As shares of the sleep. Copies merge best while new chains still repair what merging breaks.
-RECRUITING_UNTIL, RESTING, SETTLING_FROM, EXAM_AT = 0.6, (0.2, 0.8), 0.9, 0.94
+RECRUITING_UNTIL, RESTING, SETTLING_FROM, VALIDATION_AT = 0.6, (0.2, 0.8), 0.9, 0.94
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,20 @@ class Schedule:
 
     def __post_init__(self) -> None:
         self.practised = len(self.walk) - self.held_out
-        self.survey = replays_over(2 * self.practised)  # one pass learns the bumps, and the next finds them
-        self.practice = replays_over(EXAM_AT * self.replayed_rows)
-        self.total = self.practice + replays_over(max((1 - EXAM_AT) * self.replayed_rows, len(self.walk)))
+        self.survey = replays_over(
+            2 * self.practised
+        )  # one pass learns the blocked moves, and the next finds them
+        self.practice = replays_over(VALIDATION_AT * self.replayed_rows)
+        self.total = self.practice + replays_over(
+            max((1 - VALIDATION_AT) * self.replayed_rows, len(self.walk))
+        )
         self.horizon = min(max(8 * self.cells, 2048), len(self.walk) / 2)  # rows, over which counts fade
         self._draws = uniform_draws(self.seed)
 
     def planned(self, number: int) -> Planned:
         if number >= self.practice:
             return self._planned(number, number - self.practice, len(self.walk), done=1.0)
-        return self._planned(number, number, self.practised, EXAM_AT * number / self.practice)
+        return self._planned(number, number, self.practised, VALIDATION_AT * number / self.practice)
 
     def taught(self, number: int, places: Array) -> Planned:
         """A replay of the single pass in which `places` tells the cells, where it is not -1."""
@@ -93,7 +97,7 @@ class Schedule:
         actions, observations = self.walk[rows, 0], self.walk[rows, 1]
         counted = (position > 0) & (position < ROWS - TAIL)
         recruiting = done < RECRUITING_UNTIL and rng.random() < chosen.recruiting
-        merging = RECRUITING_UNTIL <= done < EXAM_AT
+        merging = RECRUITING_UNTIL <= done < VALIDATION_AT
         offset = int(rng.integers(timing.NOISE_DRAWS))
         heard = np.zeros((ROWS, 2)) if self.signals is None else self.signals[rows]
         stretch = Stretch(

@@ -135,7 +135,7 @@ class GivenValue(Part):
             _moves(cell, padded_to(graph.action, moves))
             | {f"value_pool.{name}": pool[name] for name in pool}
             | {
-                "links.i": padded_to(graph.terminal, links),
+                "links.i": padded_to(graph.source, links),
                 "links.j": padded_to(graph.target, links),
                 "links.count": padded_to(graph.weight, links),
                 "state_action_cells.total": padded_to(graph.totals, moves),

@@ -4,7 +4,7 @@ from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import schema, setting
 from pocml_snn.model.parameters import FoundRule, WithRules
 from pocml_snn.plasticity import shipped
-from pocml_snn.plasticity.rule import Rule, require_twin
+from pocml_snn.plasticity.rule import Rule
 
 STRUCTURAL = ("features", "place_width")  # they fix the phases, so they cannot change once a map is made
 # The kinds of damage that take phases from the oscillators' spikes, or blur them.
@@ -69,8 +69,3 @@ class PlaceParameters(WithRules):
     def blurred(self) -> bool:
         """Whether the oscillators' spikes are damaged."""
         return any(getattr(self, name) for name in BLURRING)
-
-    def require_twins(self) -> None:
-        """Refuse rules that the rate engine cannot learn by."""
-        for rule in self.rules.values():
-            require_twin(rule)

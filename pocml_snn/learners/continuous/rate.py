@@ -16,7 +16,7 @@ from pocml_snn.plasticity.twins import plasticity, restore_rules, snapshot_of
 from rate_reference.continuous import Constants, PlaceLearner
 
 # What changes as the reference runs.
-BY_CELL, BELIEF = ("theta", "senses", "counts", "ripeness"), ("z", "searching", "searched", "doubt")
+BY_CELL, BELIEF = ("theta", "senses", "counts", "maturity"), ("z", "searching", "searched", "doubt")
 
 
 def _grid_levels(phasors: Array) -> Array:

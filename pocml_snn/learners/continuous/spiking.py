@@ -97,7 +97,7 @@ def _values(start: Start, shape: dict[str, Any]) -> dict[str, Any]:
         "theta.sin_theta": np.sin(theta) * recruited,
         **{f"state_cells.{name}": getattr(chosen, name) for name in wiring.STATE_CONSTANTS},
         "state_cells.recruited": recruited,
-        "state_cells.ripeness": recruited,
+        "state_cells.maturity": recruited,
         "state_cells.primed": np.arange(cells) == used,
         "state_cells.allowed": np.arange(cells) < chosen.cells,
         "state_cells.visits": _padded(weights.counts.mean(axis=1), cells),

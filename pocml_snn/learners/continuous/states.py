@@ -21,7 +21,7 @@ expectation : 1               # the prior, held from its slot for Bayes' rule
 posterior : 1                 # a trace of the cell's own spike
 in_field : 1
 recruited : 1
-ripeness : 1                  # from 0 to 1 after recruitment: a new cell knows only the present guess
+maturity : 1                  # from 0 to 1 after recruitment: a new cell knows only the present guess
 primed : 1                    # 1 in the free cell that the last recruit excites
 recruiting : 1
 closeness : 1                 # how much this visit counts in the memory of the senses
@@ -48,7 +48,7 @@ plastic : 1 (linked)
 """
 # The three slots fire: that the last cycle was in the cell's field, the prior, and the posterior.
 EXCITE = """
-tracked = ripeness*ripeness*sqrt(clip(similarity - track_floor - searching*(found - track_floor), 0, inf))
+tracked = maturity*maturity*sqrt(clip(similarity - track_floor - searching*(found - track_floor), 0, inf))
 sought = clip(similarity - search_floor, 0, inf) + search_leak/(recruited_cells + tiny)
 diffuse = searching*int(strong_cells == 0)
 expected = alive*recruited*(diffuse*sought + (1 - diffuse)*tracked)
@@ -70,7 +70,7 @@ past_visits = visits
 past_plastic = plastic
 in_field = int(similarity > {FIELD})
 recruited += recruiting
-ripeness = clip(ripeness + recruited/ripening, 0, 1)
+maturity = clip(maturity + recruited/ripening, 0, 1)
 primed -= recruiting
 matched = 0; misses = 0; posterior = 0
 """

@@ -99,7 +99,7 @@ class Sleeper(Engine):
     def _schedule(self) -> Schedule | None:
         """The sleep that the walk calls for, if any."""
         walk, chosen = self._stored(), self.map.parameters
-        if not chosen.replays or verdicts.held_out(walk) < verdicts.LEAST_EXAM:
+        if not chosen.replays or verdicts.held_out(walk) < verdicts.LEAST_HELD_OUT:
             return None
         if chosen.carrier != "links" and not self._recruited.exhausted and verdicts.mastered(walk):
             self.carry = False

@@ -11,7 +11,7 @@ from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.outcomes import score
 
 SILENT, WRONG, RIGHT = range(3)
-LEAST_EXAM, LONGEST_EXAM = 16, 400
+LEAST_HELD_OUT, MOST_HELD_OUT = 16, 400
 FINDING = 10  # rows in which any learner is still finding its place in a new episode
 COPIES = 1.5  # a map with this many cells for each state is not the world's
 
@@ -24,7 +24,7 @@ def logged(rows: Rows, activity: Activity) -> Array:
 
 
 def held_out(log: Array) -> int:
-    return min(len(log) // 8, LONGEST_EXAM)
+    return min(len(log) // 8, MOST_HELD_OUT)
 
 
 def _judged(log: Array) -> Array:

@@ -1,6 +1,7 @@
 """A walk's actions may be those that led to each row, or those taken from it."""
 
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -141,7 +142,7 @@ def test_a_log_of_moves_is_the_walk_that_made_it(saved, columns, truth):
 def test_a_log_of_moves_gives_no_move_between_its_episodes(saved, columns):
     def moves(walk):
         rows = rows_of(walk)
-        return {(before[1], *after) for before, after in zip(rows, rows[1:], strict=False) if after[0]}
+        return {(before[1], *after) for before, after in pairwise(rows) if after[0]}
 
     assert moves(read_walk(saved(log_of(EPISODES, columns.split())))) == moves(EPISODES)
 
