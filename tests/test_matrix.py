@@ -122,6 +122,19 @@ class Environments(Kind):
             actor.learn(replace(Walks.train[:40], action_labels=actor.action_labels))
         return watched.prediction.recording, actor.map
 
+    def follow(self, learned, record):
+        """Its circuit spends a cycle between episodes, which a recording leaves out."""
+        walk = replace(Walks.test[:3], action_labels=learned.action_labels)
+        with Actor(learned) as actor:
+            actor.freeze()
+            with actor.watched(record) as watched:
+                actor.start(walk.senses[0])
+                for action, senses, reward in list(
+                    zip(walk.actions, walk.senses, walk.signals["reward"], strict=True)
+                )[1:]:
+                    actor.step(senses, reward, taken=action)
+        return walk, watched.prediction.recording
+
 
 KINDS = [Walks(), Trajectories(), Environments()]
 
@@ -291,8 +304,9 @@ def circuit(kind, engine, tmp_path, monkeypatch):
     monitor = brian2.SpikeMonitor(own["state_cells"])
     brian2.Network(own.objects, monitor).run(own.duration, namespace={})
     cells, times = recorded.spikes["state_cells"]
-    assert monitor.i[:].tolist() == cells.tolist() != []
-    np.testing.assert_allclose(monitor.t_[:], times, atol=1e-9)
+    walked = (moments := monitor.t_[:] - 0.125 * (kind.name == "environment")) > -1e-9
+    assert monitor.i[:][walked].tolist() == cells.tolist() != []
+    np.testing.assert_allclose(moments[walked], times, atol=1e-9)
 
 
 def encoder(kind, engine, tmp_path, monkeypatch):

@@ -191,7 +191,7 @@ class Recorder:
 
     def _picked(self, name: str) -> Array | slice:
         """The rows of these weights that are kept. In a large map, only the first cells have links."""
-        shape, population, _ = self._call.weights[name]
+        shape, population = self._call.weights[name][:2]
         if (cells := self._cells.get(population)) is None:
             return slice(None)
         return cells if self._call.cells[population].most else cells[cells < shape[-2]]
@@ -209,7 +209,7 @@ class Recorder:
             f"voltages.{name}": (steps * call.time_steps, self._count(name)) for name in awake.voltages
         }
         for name in self.record.weights:
-            (*outer, rows, columns), _, late = call.weights[name]
+            (*outer, rows, columns), _, late, _ = call.weights[name]
             rows = rows if isinstance(picked := self._picked(name), slice) else len(picked)
             key = f"{'replay_weights' if late else 'weights'}.{name}"
             shapes[key] = (replays if late else samples, *outer, rows, columns)
@@ -342,9 +342,9 @@ class Recorder:
         for name in found["voltages"].keys() & counts.keys():
             found["voltages"][name] = _fitted(found["voltages"][name], [counts[name]])
         for name, samples in found["weights"].items():
-            if (population := call.weights[name].cells) in counts:
-                *outer, _, columns = samples.shape[1:]
-                found["weights"][name] = _fitted(samples, [*outer, counts[population], columns])
+            (*outer, rows, columns), pathway = samples.shape[1:], call.weights[name]
+            sizes = counts.get(pathway.cells) or rows, (in_use or {}).get(pathway.targets, columns)
+            found["weights"][name] = _fitted(samples, [*outer, *sizes])
         steps = self._watched(self._done if self._awake.voltages else 0)
         return Recording(
             {name: (cells, found["times"][name]) for name, cells in found["cells"].items()},

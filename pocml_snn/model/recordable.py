@@ -24,6 +24,7 @@ class Pathway(NamedTuple):
     shape: tuple[int, ...]
     cells: str  # the population that indexes the last axis but one
     asleep: bool = False  # it learns in replays only
+    targets: str = ""  # the population that indexes the last axis, if it may grow
 
 
 def _weights_of(engine: Engine, names: Collection[str]) -> Mapping[str, Array]:

@@ -20,6 +20,8 @@ from pocml_snn.model.recordable import Cells, Pathway, Recordable
 from pocml_snn.plasticity.rule import variables_of
 from pocml_snn.worlds.walk import Walk, encode, translate
 
+TARGETS = {"links": "state_cells", "memory": "observation_cells", "rewards": ""}
+
 
 def name_of(symbol: Symbol) -> str:
     notes = [symbol.outcome] * bool(symbol.outcome) + [f"without {symbol.barred}"] * bool(symbol.barred)
@@ -57,7 +59,10 @@ def _recordable(start: ActorMap, mind: Mind, engine: str) -> Recordable:
         engine=engine,
         steps=None,
         cells=cells | {"observation_cells": seen, "prediction_cells": seen},
-        weights={name: Pathway(shape, "state_cells") for name, shape in shapes.items()},
+        weights={
+            name: Pathway(shape, "state_cells", targets=TARGETS[name.partition(".")[0]])
+            for name, shape in shapes.items()
+        },
         time_steps=timing.SLOTS * WAKING_STEPS,
         integrated=start.parameters.solver == "integrated",
         read=read,

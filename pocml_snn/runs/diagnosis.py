@@ -23,6 +23,8 @@ def _findings(outcome: EngineResult) -> Iterator[str]:
         yield "the test has observations or actions that training never met"
     if learned.protocol == "grounded" and (unmet := int((learned.memory.sum(axis=1) == 0).sum())):
         yield f"the training walk missed {unmet:,} of the {len(learned.theta):,} states"
+    if not learned.parameters.learn_psi and learned.carried_by == "binding":
+        yield "the actions' phases were frozen, so any error in them stayed"
     if obstacle := learner_of(learned.parameters).obstacle(learned):
         yield obstacle
     if (quarter := training.transitions // 4) >= 100 and learned.carried_by == "binding":

@@ -8,11 +8,11 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn.components.links import store
-from pocml_snn.learners.paper import POPULATIONS
 
 WORLD = pocml.grid(3)
 WALK = WORLD.walk(120, seed=0)
 SLOT, FEATURES = 1 / 32, 512
+POPULATIONS = ["state_cells", "oscillators", "prediction_cells", "action_cells", "observation_cells"]
 DAMAGE = {
     "spike_jitter": 2,
     "spike_loss": 0.3,

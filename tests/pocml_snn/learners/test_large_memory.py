@@ -8,7 +8,7 @@ import pocml_snn as pocml
 from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn.agents import checkpoint
 from pocml_snn.analysis.agreement import compared
-from pocml_snn.migrations import MAP_FORMAT, engine_state
+from pocml_snn.migrations import MAP_FORMATS, engine_state
 from pocml_snn.model import capacity, counts
 from pocml_snn.model.engine import Rows
 from pocml_snn.parts import Circuit
@@ -132,7 +132,7 @@ def test_a_sparse_memory_is_stored_whole_and_damage_to_it_is_refused(monkeypatch
     full.save(tmp_path / "full.npz")
     make_sparse(monkeypatch)
     pocml.CognitiveMap.load(tmp_path / "full.npz").save(tmp_path / "thin.npz")
-    header, arrays = read_archive(tmp_path / "thin.npz", "map", MAP_FORMAT)
+    header, arrays = read_archive(tmp_path / "thin.npz", "map", MAP_FORMATS["map"])
     assert np.array_equal(pocml.CognitiveMap.load(tmp_path / "thin.npz").memory.toarray(), full.memory)
     pairs, counted = arrays["memory_pairs"], arrays["memory_counts"]
     for damage in (
@@ -142,7 +142,9 @@ def test_a_sparse_memory_is_stored_whole_and_damage_to_it_is_refused(monkeypatch
         {"memory_counts": -counted},
         {"memory_counts": counted * np.nan},
     ):
-        write_archive(tmp_path / "bad.npz", "map", MAP_FORMAT, header, arrays | damage, overwrite=True)
+        write_archive(
+            tmp_path / "bad.npz", "map", MAP_FORMATS["map"], header, arrays | damage, overwrite=True
+        )
         with pytest.raises(pocml.InputError, match="damaged map"):
             pocml.CognitiveMap.load(tmp_path / "bad.npz")
 

@@ -80,7 +80,9 @@ def test_watching_changes_nothing_and_keeps_a_row_for_each_step(engine):
     spikes = ["state_cells", "action_cells"] if engine == "spiking" else []
     with Actor(4, engine, AWAKE) as plain, Actor(4, engine, AWAKE) as actor:
         wanted = play(plain, env_of(), steps=100, seed=0)
-        with actor.watched(pocml.Record(spikes=spikes, weights=["links", "rewards"], every=50)) as watched:
+        with actor.watched(
+            pocml.Record(spikes=spikes, weights=["links", "memory", "rewards"], every=50)
+        ) as watched:
             assert play(actor, env_of(), steps=100, seed=0) == wanted
         np.testing.assert_array_equal(actor.map.counts.links, plain.map.counts.links)
         found, cells = watched.prediction, actor.map.cells
@@ -89,6 +91,7 @@ def test_watching_changes_nothing_and_keeps_a_row_for_each_step(engine):
     assert found.correct[-20:].mean() > 0.8 > found.correct[:20].mean()
     links = found.recording.weights["links"]
     assert links.shape == (3, 4, cells, cells) and links.sum(axis=(1, 2, 3)) == pytest.approx([0, 50, 100])
+    assert found.recording.weights["memory"].shape == (3, *actor.map.counts.memory.shape)
     if spikes:
         fired, times = found.recording.spikes["state_cells"]
         last = times % 0.125 >= 0.75 * 0.125

@@ -64,9 +64,9 @@ def test_a_cover_teaches_moves_that_it_never_made(tmp_path):
     assert {path.stem for path in (tmp_path / "out").glob("*.png")} >= {"map", "beliefs"}
 
 
-def test_inexact_actions_are_named_as_the_cause():
+def test_frozen_actions_and_missed_states_are_named():
     crooked = lattice_map(3, STEPS + np.array([[0.3, 0], [0, 0], [0, 0.3], [0, 0]]))
-    for steps, cause in ((6000, "frozen actions are not exact enough"), (100, r"missed \d+ states")):
+    for steps, cause in ((6000, "the actions' phases were frozen"), (100, r"missed \d+ of the 144 states")):
         with pytest.warns(UserWarning, match=cause):
             pocml.run(
                 size=12, steps=steps, dimensions=2, learner="paper", engine="rate", actions_from=crooked

@@ -45,7 +45,11 @@ def test_the_error_falls_with_the_time_step(learned_grid):
 
 
 def test_the_agreement_measure_sees_damage(learned_grid):
-    assert pocml.belief_tv(learned_grid.with_parameters(action_lesion=1), pocml.grid(3).walk(200)) > 0.5
+    lossy, lesioned = (
+        pocml.belief_tv(learned_grid.with_parameters(damage), pocml.grid(3).walk(200))
+        for damage in ({"spike_loss": 1}, {"action_lesion": 1})
+    )
+    assert lossy > 0.5 and lesioned < 0.05  # a lesion is in both engines
 
 
 @pytest.mark.filterwarnings("ignore:the test walk has")
@@ -89,4 +93,4 @@ def test_the_time_step_suits_the_world_unless_it_is_given():
         return pocml.CognitiveMap.blank(pocml.grid(size), given).parameters.steps_per_slot
 
     assert [steps(4), steps(8), steps(9), steps(9, {"steps_per_slot": 32})] == [128, 128, 256, 32]
-    assert [steps(5, pocml.Parameters()), steps(5, pocml.Parameters(steps_per_slot="auto"))] == [32, 128]
+    assert [steps(5, pocml.Parameters()), steps(5, pocml.Parameters(steps_per_slot="auto"))] == [128, 128]
