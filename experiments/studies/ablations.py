@@ -33,7 +33,7 @@ def trials(preset: str) -> list[Row]:
         return [{"task": "CliffWalking", "without": name, "seed": 0} for name in (WHOLE, "adaptation")]
     return [
         {"task": task, "without": name, "seed": seed}
-        for seed in range(100, 102)  # of those on which defaults are chosen
+        for seed in range(100, 103)  # of those on which defaults are chosen
         for tasks, mechanisms in ((rewards.SETTINGS, OF_ACTING), (_tasks.TASKS, OF_REPLAY))
         for task in tasks
         for name in (WHOLE, *mechanisms)
@@ -44,7 +44,8 @@ def measure(task: str, without: str, seed: int) -> list[Row]:
     off = (OF_REPLAY | OF_ACTING).get(without, {})
     if task in rewards.SETTINGS:
         return [{"score": rewards.frozen_test(task, "rate", seed, off)}]
-    return [{"score": _tasks.measure(**_tasks.settings(task, "rate", seed), **off)[0]["accuracy"]}]
+    (found,) = _tasks.measure(**_tasks.settings(task, "rate", seed), **off)
+    return [{"score": found["accuracy"], "cells per state": found["cells"] / found["states"]}]
 
 
 def _loss(rows: list[Row], task: str, mechanism: str) -> float:
@@ -76,7 +77,9 @@ def _claim(rows: list[Row], mechanism: str) -> Claim:
 
 def present(rows: list[Row]) -> Findings:
     mechanisms = [name for name in distinct(rows, "without") if name != WHOLE]
-    kept = [{key: row[key] for key in ("task", "without", "seed", "score")} for row in rows]
+    kept = [
+        {key: row.get(key) for key in ("task", "without", "seed", "score", "cells per state")} for row in rows
+    ]
     notes = ["The scores are those of the studies `tasks`, unsupervised, and `rewards`, on the rate engine."]
     return Findings(
         [_claim(rows, name) for name in mechanisms],

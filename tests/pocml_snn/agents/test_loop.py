@@ -60,7 +60,7 @@ def record_for(engine):
 
 @pytest.mark.parametrize(
     ("engine", "fewest_cells"),
-    [("rate", 128), ("spiking", 128), pytest.param("spiking", 16, marks=pytest.mark.slow)],
+    [("rate", 128), *(pytest.param("spiking", cells, marks=pytest.mark.slow) for cells in (128, 16))],
 )
 def test_a_trajectory_resumes_to_the_very_same_outcome(
     engine, fewest_cells, monkeypatch, tmp_path, saving_always

@@ -54,7 +54,7 @@ def test_what_was_given_stays_even_through_a_file(given, shape, tmp_path):
         agent.map.with_parameters(cells=32)
 
 
-@pytest.mark.parametrize("engine", ["spiking", "rate"])
+@pytest.mark.parametrize("engine", [pytest.param("spiking", marks=pytest.mark.slow), "rate"])
 @pytest.mark.parametrize("task", ["t-maze", "grid"])
 def test_an_emptied_map_keeps_nothing_of_the_old_observations(task, engine):
     empty = learned(pocml.builtin_task(task).walk(600), replays=20).map.with_empty_memory()

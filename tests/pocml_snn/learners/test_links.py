@@ -176,7 +176,7 @@ def test_damaged_links_are_refused(room, name):
         pocml.Agent(broken, "rate").learn(ROOM.walk(100))
 
 
-@engines
+@pytest.mark.parametrize("engine", [pytest.param("spiking", marks=pytest.mark.slow), "rate"])
 def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(checkpoint, "MOST_OVERHEAD", np.inf)

@@ -262,6 +262,7 @@ def gated_twin(s):
     s.count = s.count * 0.99 + s.flow * (1 + s.reward**2 + s.surprise * s.belief * s.posterior)
 
 
+@pytest.mark.slow
 def test_users_rules_read_the_reward_in_both_engines_and_keep_their_variables(tmp_path):
     update = "pain += flow*clip(reward, -inf, 0)\nvalue += rate*flow*speed*(reward - value)"
     dread = pocml.Rule("dread", "reward", update, "pain : 1", {"speed": 0.1}, twin=dread_twin)

@@ -71,7 +71,9 @@ def played(log):
     return [(episode["steps"], episode["reward"]) for episode in log if episode["steps"]]
 
 
-@pytest.mark.parametrize(("engine", "step"), [("rate", 25), ("both", 68 + 25)])
+@pytest.mark.parametrize(
+    ("engine", "step"), [("rate", 25), pytest.param("both", 68 + 25, marks=pytest.mark.slow)]
+)
 def test_a_stop_in_learning_loses_no_step_and_repeats_none(log, engine, step):
     stopped(step, engine=engine)
     before = len(log)
