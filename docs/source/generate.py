@@ -48,6 +48,10 @@ def keep_figures(folder: Path, name: str) -> None:
         shutil.copyfile(folder / shown.name.removeprefix(f"{name}-"), shown)
 
 
+def is_shown(study: str) -> bool:
+    return any(re.search(rf"data\.{study}\b", path.read_text("utf-8")) for path in SOURCE.glob("*.jinja"))
+
+
 def collect(folder: Path) -> None:
     if (folder / "bench.json").exists():
         bench = json.loads((folder / "bench.json").read_text(encoding="utf-8"))
@@ -61,7 +65,7 @@ def collect(folder: Path) -> None:
         if results["preset"] != "paper":
             sys.exit(f"{folder} holds the {results['preset']} preset, and the manual shows the paper preset")
         for name, study in results["studies"].items():
-            if study["status"] == "done":
+            if study["status"] == "done" and is_shown(name):
                 keep(name, _compact(study))
                 keep_figures(folder / name, name)
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from pocml_snn.learners import learner_of
+from pocml_snn.learners.acting import sleep
 from pocml_snn.model.damage import damage_in
-from pocml_snn.planning import Played
+from pocml_snn.planning import ActorMap, Played
 from pocml_snn.runs.result import EngineResult
 
 GAIN, ROOM = 0.01, 0.02  # the least gain that counts, and the least room above the table in which to make it
@@ -48,6 +49,20 @@ def warn_of_shortfall(engine: str, outcome: EngineResult, lookup: float, ceiling
     found = "; ".join(_findings(outcome))
     cause = f"In this run, {found}" if found else "The run does not show why"
     warnings.warn(f"the {engine} map predicts {fault}. {cause}", stacklevel=4)
+
+
+def warn_of_unsought_states(engine: str, learned: ActorMap) -> None:
+    counts, chosen = learned.counts, learned.parameters
+    if (
+        chosen.replays
+        and sleep.is_puzzled(counts)
+        and (needed := sleep.cells_needed(counts)) > chosen.replay_cells
+    ):
+        warnings.warn(
+            f"the {engine} actor's moves had several outcomes, and it took them for chance: to look for hidden "
+            f"states among {len(learned.symbols):,} observations, it needs replay_cells of {needed:,} or more",
+            stacklevel=5,
+        )
 
 
 def warn_of_poor_play(engine: str, train: list[Played], test: list[Played]) -> None:

@@ -14,7 +14,7 @@ from pocml_snn._support.files import atomic_folder, plain
 from pocml_snn.agents.checkpoint import Identity, digest_of
 from pocml_snn.planning import Actor, ActorMap, ContinuousObservations, action_count
 from pocml_snn.plasticity.twin_source import twin_digest
-from pocml_snn.runs.diagnosis import warn_of_poor_play
+from pocml_snn.runs.diagnosis import warn_of_poor_play, warn_of_unsought_states
 from pocml_snn.runs.folder import CHECKPOINTS, checkpoint_file
 from pocml_snn.runs.job import Bar, Job
 from pocml_snn.runs.options import Options, rules_of
@@ -115,6 +115,7 @@ class EnvironmentJob(Job[Practice]):
     def figures(self, engine: str, found: Practice) -> dict[str, Any]:
         train, test, learned = found.episodes["train"], found.episodes["test"], found.actor.map
         warn_of_poor_play(engine, train, test)
+        warn_of_unsought_states(engine, learned)
         return {
             "mean_test_reward": np.mean([episode.reward for episode in test]) if test else None,
             "mean_test_steps": np.mean([episode.steps for episode in test]) if test else None,

@@ -145,7 +145,7 @@ class Mind:
         if sleep.is_pointless(learned := self.map):
             return
         self.slept = self.rows
-        if not sleep.is_puzzled(learned):
+        if not (sleep.is_puzzled(learned.counts) and sleep.has_room(learned.counts, learned.parameters)):
             return
         night, wake = sleep.Sleep(learned, self.engine.replayer), self.engine.suspend()
         judged = partial(self._rewalk, steps=learned.steps)

@@ -42,21 +42,24 @@ def _reward_errors(counts: Counts) -> float:
     return float((counts.spread * counts.paid).sum() / (abs(counts.tallies[2:]).max() or 1))
 
 
+def cells_needed(counts: Counts) -> int:
+    """The fewest among which a sleep can look for hidden states."""
+    return math.ceil(1.5 * counts.memory.shape[1])
+
+
 def has_room(counts: Counts, parameters: ActorParameters) -> bool:
     """Whether a sleep could look for hidden states."""
-    cells, symbols = parameters.replay_cells, counts.memory.shape[1]
+    cells = parameters.replay_cells
     return (
         parameters.replays > 0
-        and 1.5 * symbols <= cells
+        and cells_needed(counts) <= cells
         and len(counts.links) * power_of_two(cells) ** 2 <= MOST_LINKS
     )
 
 
-def is_puzzled(learned: ActorMap) -> bool:
-    """Whether moves have had several outcomes, and replay has room to find out why."""
-    counts = learned.counts
-    puzzle = _unexplained(counts.links[:, 1:]) + _unexplained(counts.memory)
-    return has_room(counts, learned.parameters) and puzzle >= LEAST_PUZZLE
+def is_puzzled(counts: Counts) -> bool:
+    """Whether moves have had several outcomes, which hidden states might explain."""
+    return _unexplained(counts.links[:, 1:]) + _unexplained(counts.memory) >= LEAST_PUZZLE
 
 
 def cost(counts: Counts, chances: Array) -> float:

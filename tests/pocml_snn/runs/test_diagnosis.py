@@ -42,3 +42,12 @@ def test_a_frozen_actor_that_earns_less_than_it_did_exploring_is_named():
         warn_of_poor_play("rate", episodes(*[15, 30] * 100), episodes(*[9, 10] * 10))
     with warnings.catch_warnings(action="error"):  # a rare reward may well be missed
         warn_of_poor_play("rate", episodes(*[0] * 190, *[1] * 10), episodes(*[0] * 20))
+
+
+def test_an_actor_with_no_room_to_look_for_hidden_states_says_so():
+    pytest.importorskip("gymnasium")
+    options = {"env": "FrozenLake-v1", "engine": "rate", "steps": 300, "test_episodes": 0, "replay_cells": 8}
+    with pytest.warns(UserWarning, match=r"among (\d+) observations, it needs replay_cells of \d\d or more"):
+        pocml.run(**options)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        pocml.run(**options, env_args={"is_slippery": False})
