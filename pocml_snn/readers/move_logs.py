@@ -39,6 +39,8 @@ def as_visits(table: Table) -> Table:
     lasts = np.any([np.roll(first_rows(table), -1), *(_marked(table, role) for role in endings)], axis=0)
     for role in seen:  # a row that does not begin where the last one led is another episode's
         lasts[:-1] |= np.array(table.labels(f"next_{role}", allow_empty=True)[:-1]) != table.labels(role)[1:]
+    for row in np.flatnonzero(lasts & np.roll(lasts, 1) & [not tidy(cell) for cell in cells["action"]])[:1]:
+        raise table.error(row, "it has no action, and no move leads to it; remove it")
     cells["episode"] = list(map(str, np.cumsum(np.roll(lasts, 1))))
     if not seen:
         return replace(table, cells=cells)

@@ -150,3 +150,8 @@ def test_a_log_of_moves_gives_no_move_between_its_episodes(saved, columns):
 def test_a_mark_of_an_ending_must_be_true_or_false(saved):
     with pytest.raises(pocml.InputError, match="row 3: 'done' is 'soon'"):
         read_walk(saved("obs,action,done\na,go,0\nb,go,soon\na,go,1\n"))
+
+
+def test_a_row_of_totals_under_a_log_is_refused(saved):
+    with pytest.raises(pocml.InputError, match="row 4: it has no action"):
+        read_walk(saved("obs,action,next_obs,reward\na,go,b,1\nb,go,a,1\nTotal,,,2\n"))
