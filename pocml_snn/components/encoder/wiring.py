@@ -129,9 +129,12 @@ spread += pace*(abs(excess) - spread)
 """
 NAMING = "driven_post += int(race_pre == LAST_RACE and j == target_pre)"
 
-# The memory spreads its pseudo-count over the observations that are known as a step begins.
+# The memory spreads its pseudo-count over the observations that are known as a step begins. With no senses, all are.
 COUNTER = "symbols : integer\nlabelled : integer (linked)\nunused : 1 (linked)"
-COUNT = "symbols += int(slot <= BELIEF)*(int(clip(labelled - int(mode == AWAKE)*unused, 1, inf)) - symbols)"
+COUNT = """
+waiting = int(mode == AWAKE)*sensing*unused
+symbols += int(slot <= BELIEF)*(int(clip(labelled - waiting, 1, inf)) - symbols)
+"""
 
 SYNAPSE = "weight : 1         # the level of its sense that this cell expects"
 MATCH = "mismatch_post += (level_pre - weight)*(level_pre - weight)/N_pre"
@@ -149,7 +152,7 @@ RULE_NAMES = {
 def extend(net: Circuitry) -> None:
     net.namespace.update(NAMES)
     net.options_for["observation_cells"]["driven"] = True
-    net.symbols = net.cells(1, COUNTER, "observation_count", "slot", "mode")
+    net.symbols = net.cells(1, COUNTER, "observation_count", "slot", "mode", "sensing")
     net.symbols.labelled = linked_var(net.row, "symbols")
     net.symbols.run_regularly(
         COUNT, clock=net.gamma, when="before_start", order=1, name="observation_counting"

@@ -1,6 +1,7 @@
 """The encoder: what it finds, the circuit against its twin, and its place between a walk and a learner."""
 
 from collections import namedtuple
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 import pocml_snn as pocml
 from pocml_snn import analysis, plots
 from pocml_snn.agents import senses
+from pocml_snn.learners import LEARNERS
+from pocml_snn.model.engine import Rows
 from pocml_snn.plots import panels
 
 WORLD = pocml.grid(3).relabelled(4, 1)
@@ -310,3 +313,26 @@ def test_the_encoder_drives_the_observation_cells_of_the_one_network_and_learns_
     direct, coded = (agents[0].predict(each) for each in (test, agents[1].encode(test)))
     np.testing.assert_array_equal(direct.predictions, coded.predictions)
     np.testing.assert_array_equal(direct.observed, coded.observed)
+
+
+def test_observations_that_are_given_count_whatever_the_encoder_has_found(agent):
+    """A sleep is validated so, by a map whose encoder is as it was before the walk."""
+    walk, learner = agent.encode(seen(40, 1)), LEARNERS["links"]
+    rows = {"action": walk.actions, "observation": walk.observations, "starting": walk.starts}
+    rows["symbols"] = len(agent.map.observation_labels)
+    found = []
+    for wins in (agent.map.extras["encoder_wins"], 0 * agent.map.extras["encoder_wins"]):
+        start = replace(agent.map, extras=agent.map.extras | {"encoder_wins": wins})
+        with closing(learner.open("spiking", start, learning=False)) as engine:
+            found.append(engine.run(Rows(learner.inputs, 0, len(walk), **rows)).predictions)
+    np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("engine", ["rate", pytest.param("spiking", marks=pytest.mark.slow)])
+def test_a_sleep_learns_a_ring_that_is_seen_through_the_encoder(engine):
+    ring = pocml.builtin_task("ring").world
+    looks = np.eye(len(ring.observation_labels))
+    walk, test = (seen(800, seed, 0.03, ring, looks).without_states() for seed in (0, 1))
+    learner = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, {"cells": 64, "features": 512}), engine)
+    learner.learn(walk)
+    assert learner.map.carried_by == "links" and learner.predict(test).correct[50:].mean() > 0.97
