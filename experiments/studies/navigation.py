@@ -35,7 +35,7 @@ MAZE, WALLED, UNSUPERVISED = (
     "walled 7 × 7 grids",
     "walled 7 × 7 grids, learned unsupervised",
 )
-EXACT, GREEDY = "exact filter", "greedy, told the state"
+EXACT, GREEDY, UNADAPTED = "exact filter", "greedy, told the state", "rate, with no adaptation"
 LONGEST, BEYOND_EXACT = 1.25, 1.05
 SYMBOLS = 8
 
@@ -69,6 +69,8 @@ def measure(world: str, seed: int, engine: str, steps: int, pairs: int | None) -
     rows = [{"planner": engine, **tally(routes)}]
     if engine == "rate":
         rows.append({"planner": EXACT, **tally(Navigator(None, place).routes(wanted))})
+        unadapted = Navigator(agent, place, seed=seed, adaptation=0)
+        rows.append({"planner": UNADAPTED, **tally(unadapted.routes(wanted))})
         if protocol == "grounded":
             rows.append({"planner": GREEDY, **tally(CML.from_map(agent.map, place, engine).routes(wanted))})
     elif (world, seed) == (WALLED, 0):

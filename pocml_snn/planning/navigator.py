@@ -39,9 +39,11 @@ def graph_of(offers: Array, next_states: Callable[[Array, Array], Array]) -> Gra
     return Graph(np.zeros(len(offers), dtype=bool), cell, action, np.zeros(len(cell)), *links)
 
 
-def planner_on(graph: Graph, actions: int, engine: str, backend: str = "auto") -> Guided:
+def planner_on(
+    graph: Graph, actions: int, engine: str, backend: str = "auto", *, adaptation: float = 1.0
+) -> Guided:
     """Arrival is worth 1. It is discounted so little that a way through every state still carries some of it."""
-    outlook = Outlook(1 - min(0.03, 4 / len(graph.ends)), worst=0.0)
+    outlook = Outlook(1 - min(0.03, 4 / len(graph.ends)), worst=0.0, repeat_cost=adaptation)
     return (
         GuidedSpiking(graph, actions, outlook, backend) if engine == "spiking" else GuidedRate(graph, outlook)
     )
@@ -76,11 +78,13 @@ class Navigator:
 
     The agent's engine supplies the belief and p(s′ | s, a), spreads value from the goal, and chooses the move. A map
     that does not fit the world is refused. With `None` for the agent, the rate planner runs on an exact
-    filter and the world's true moves, as a baseline.
+    filter and the world's true moves, as a baseline. `adaptation` is the steps that each repeat of a move costs,
+    which frees the agent from a loop.
     """
 
-    def __init__(self, agent: Agent | None, world: World, *, seed: int = 0) -> None:
+    def __init__(self, agent: Agent | None, world: World, *, seed: int = 0, adaptation: float = 1.0) -> None:
         self._world, self._seed = world, seed
+        self._adaptation = as_number("adaptation", adaptation, 0, 1000)
         if agent is None:
             self._agent, self._actions = None, world.action_labels
             self._graph = graph_of(world.transitions != NONE, self._true_next_states)
@@ -115,7 +119,9 @@ class Navigator:
         engine = (self._agent.engine, self._agent.backend) if self._agent else ("rate",)
         with (
             self._agent.episode() if self._agent else nullcontext(_ExactEpisode(self._world)) as tracker,
-            closing(planner_on(self._graph, len(self._actions), *engine)) as planner,
+            closing(
+                planner_on(self._graph, len(self._actions), *engine, adaptation=self._adaptation)
+            ) as planner,
         ):
             return [self._run(trial, tracker, planner, limit) for trial in trials]
 
