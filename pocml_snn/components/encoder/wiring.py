@@ -67,14 +67,16 @@ target : integer (constant)   # its observation cell, if it has one
 bar : 1 (linked)
 favour : 1 (linked)
 familiar : 1 (linked)
+repeat_weight : 1 (linked)
 race : integer (linked)
 ending : integer (linked)
 """
+# A cost counts from more wins than any cell can have, so that it is never negative.
 START_RACE = """
 first = int(race == 1)
 recruited += first*(int(wins == 0) - recruited)
 mismatch += first*(recruited*bar - mismatch/(wins + 1))
-cost = mismatch + favour*log((familiar + 2)/(wins + 1))
+cost = mismatch + favour*log((familiar/repeat_weight + 2)/(wins + 1))
 lag += first*(clip(log(1 + first*cost/least_cost)/cost_range, 0, 0.99) + recruited*sluggish - lag)
 entered = first*int(wins > 0 or encoder_rate > 0) + won
 v = int(race == 0)*v - int(race > 0)*v_peak*(entered*lag + 2*(1 - entered))
@@ -194,7 +196,7 @@ def _encoder_cells(net: Circuitry, pacemaker: Any) -> Any:
     )
     spiking = {"threshold": "v > v_peak", "reset": "v = 0*mV", "method": "euler"}
     interneuron = net.cells(1, INTERNEURON, "interneuron", "encoder_rate", **fine, **spiking)
-    link(cells, interneuron, "bar", "favour", "familiar")
+    link(cells, interneuron, "bar", "favour", "familiar", "repeat_weight")
     link(cells, pacemaker, "race", "ending")
     link(interneuron, pacemaker, "decided")
     link(net.symbols, interneuron, "unused")

@@ -80,6 +80,16 @@ def test_the_circuit_picks_the_cells_and_learns_the_weights_of_its_twin():
         assert_same(*(use(rate.map, seen(200, 1, 1.5), engine, "auto") for engine in ("spiking", "rate")))
 
 
+@pytest.mark.parametrize("share", [0, 0.1, 0.9])
+def test_the_circuit_follows_its_twin_where_senses_repeat_exactly(share):
+    clean, noisy = seen(400, noise=0), seen(400)
+    blurred = np.random.default_rng(1).random((len(clean), 1, 1)) < share
+    walk = clean.with_senses(np.where(blurred, noisy.senses, clean.senses))
+    spiking, rate = (taught(walk, engine) for engine in ("spiking", "rate"))
+    assert_same(spiking, rate)
+    assert share or np.count_nonzero(spiking.map.extras["encoder_wins"]) == len(LOOKS)
+
+
 @pytest.mark.slow
 def test_the_numpy_target_gives_the_same():
     assert_same(taught(seen(30), "spiking", "numpy"), taught(seen(30)))
