@@ -116,7 +116,7 @@ class Agent:
         if np.any(feed.signals.get("encoder_rate", False)):
             if senses.found_nothing(feed.map, tally["later"]):
                 loop.abandon()
-                raise InputError(senses.NOTHING_FOUND)
+                raise senses.nothing_found(self.map.parameters)
             senses.warn_of_symbols(loop.weights["encoder_wins"])
         self.map = _learned(feed, loop.weights, tally)
         spiking = self.engine == "spiking"

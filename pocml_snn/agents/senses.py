@@ -21,10 +21,6 @@ MOST_CLIPPED = 0.1  # the share of the rows that may lie far outside the encoder
 NARROW = 0.1  # of that range
 FEWEST_ROWS = 10  # for a share of them to mean anything
 LASTING = 100  # the rows that must have had one symbol before the encoder is taken to have no other
-NOTHING_FOUND = (
-    "the encoder ends by giving every row one symbol, so it finds nothing to tell apart; "
-    "if the senses hold more than noise, lower encoder_pruning and encoder_margin"
-)
 
 
 def has_senses(source: object) -> bool:
@@ -183,6 +179,16 @@ def _full(cells: int) -> str:
 def found_nothing(start: Map, later: Array) -> bool:
     """`later` counts each symbol in the last three quarters of a walk."""
     return not start.extras["encoder_wins"].any() and later.sum() >= LASTING and np.count_nonzero(later) == 1
+
+
+def nothing_found(parameters: Any) -> InputError:
+    rule, remedy = parameters.encoder_rule, "lower encoder_pruning and encoder_margin"
+    if rule != EncoderParameters().encoder_rule:
+        remedy = f"check the text and the twin of encoder_rule {rule.name!r}, or {remedy}"
+    return InputError(
+        "the encoder ends by giving every row one symbol, so it finds nothing to tell apart; "
+        f"if the senses hold more than noise, {remedy}"
+    )
 
 
 def warn_of_symbols(wins: Array) -> None:

@@ -99,9 +99,15 @@ def test_a_run_learns_from_a_file_of_senses(tmp_path, capsys, engine):
 
 @pytest.mark.slow
 def test_a_wrong_twin_of_the_encoders_rule_shows(tmp_path):
-    rule = replace(pocml.rules.COMPETITIVE, twin=lambda synapses: None)
+    def only_at_first(s):
+        s.weight += s.recruited * (s.sense - s.weight)
+
+    walk = written(tmp_path / "walk.csv")
+    idle, rule = (replace(pocml.rules.COMPETITIVE, twin=twin) for twin in (lambda s: None, only_at_first))
+    with pytest.raises(pocml.InputError, match="one symbol.*twin of encoder_rule"):
+        pocml.run(walk=walk, encoder_rule=idle, epochs=2, engine="rate")
     with pytest.warns(UserWarning) as notes:
-        result = pocml.run(walk=written(tmp_path / "walk.csv"), encoder_rule=rule, epochs=2)
+        result = pocml.run(walk=walk, encoder_rule=rule, epochs=2)
     assert any("twin of encoder_rule" in str(note.message) for note in notes)
     assert result.summary["agreement"]["parted"] and result.summary["agreement"]["encoder_error"] > 0.5
 
