@@ -104,7 +104,7 @@ def test_a_wrong_twin_of_the_encoders_rule_shows(tmp_path):
 
     walk = written(tmp_path / "walk.csv")
     idle, rule = (replace(pocml.rules.COMPETITIVE, twin=twin) for twin in (lambda s: None, only_at_first))
-    with pytest.raises(pocml.InputError, match="one symbol.*twin of encoder_rule"):
+    with pytest.raises(pocml.InputError, match=r"one symbol.*twin of encoder_rule"):
         pocml.run(walk=walk, encoder_rule=idle, epochs=2, engine="rate")
     with pytest.warns(UserWarning) as notes:
         result = pocml.run(walk=walk, encoder_rule=rule, epochs=2)
