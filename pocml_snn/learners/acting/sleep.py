@@ -35,7 +35,7 @@ def is_pointless(learned: ActorMap) -> bool:
 
 def _unexplained(table: Array) -> float:
     """The counts that are not the largest of their row."""
-    return float((table.sum(axis=-1) - table.max(axis=-1)).sum())
+    return float((table.sum(axis=-1) - table.max(axis=-1, initial=0)).sum())
 
 
 def _reward_errors(counts: Counts) -> float:
