@@ -56,8 +56,7 @@ class Blueprint:
         return getattr(importlib.import_module(module), function)(**self.shape)
 
     def sources(self) -> set[Path]:
-        modules = [self.builder.split(":")[0], *self.shape.get("modules", ())]
-        return {path for module in modules for path in sources_of(module)}
+        return set(sources_of(self.builder.split(":")[0], *self.shape.get("modules", ())))
 
     def fingerprint(self, compiler: str) -> str:
         """A digest of everything that the compiled program depends on."""
@@ -66,12 +65,13 @@ class Blueprint:
 
 
 @cache
-def sources_of(builder: str) -> frozenset[Path]:
-    """The files of a builder, of the generator, and of all that they import from this package or the builder's."""
-    top = builder.partition(".")[0]
-    home = Path(importlib.import_module(top).__file__ or "")
-    roots = {top: home.parent if home.stem == "__init__" else home.with_suffix(""), PACKAGE.name: PACKAGE}
-    found, waiting = set(HEADERS), [builder, f"{__package__}.standalone"]
+def sources_of(*modules: str) -> frozenset[Path]:
+    """The files of these modules, of the generator, and of all that they import from this package or their own."""
+    roots = {PACKAGE.name: PACKAGE}
+    for top in {module.partition(".")[0] for module in modules} - roots.keys():
+        home = Path(importlib.import_module(top).__file__ or "")
+        roots[top] = home.parent if home.stem == "__init__" else home.with_suffix("")
+    found, waiting = set(HEADERS), [*modules, f"{__package__}.standalone"]
     for module in waiting:  # grows as it is read
         first, *rest = module.split(".")
         stems = [roots[first].joinpath(*rest)] if first in roots else []
@@ -82,8 +82,16 @@ def sources_of(builder: str) -> frozenset[Path]:
     return frozenset(found)
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """No expression holds an import, and walking through them all would slow the start of every run."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
 def _imports(path: Path, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in _statements(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
