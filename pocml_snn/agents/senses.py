@@ -181,9 +181,15 @@ def found_nothing(start: Map, later: Array) -> bool:
     return not start.extras["encoder_wins"].any() and later.sum() >= LASTING and np.count_nonzero(later) == 1
 
 
+def is_users(rule: Any) -> bool:
+    """Rules are equal by their text, so a twin may differ besides."""
+    usual = EncoderParameters().encoder_rule
+    return bool(rule != usual or rule.twin not in (None, usual.twin))
+
+
 def nothing_found(parameters: Any) -> InputError:
     rule, remedy = parameters.encoder_rule, "lower encoder_pruning and encoder_margin"
-    if rule != EncoderParameters().encoder_rule:
+    if is_users(rule):
         remedy = f"check the text and the twin of encoder_rule {rule.name!r}, or {remedy}"
     return InputError(
         "the encoder ends by giving every row one symbol, so it finds nothing to tell apart; "

@@ -10,6 +10,7 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
+from pocml_snn.agents.senses import is_users
 from pocml_snn.analysis.agreement import agreement_of, compared
 from pocml_snn.analysis.senses import scores_of_labels
 from pocml_snn.components import encoder
@@ -58,7 +59,7 @@ def agreement_with_encoders(
         advice = f". Compare the text and the twin of encoder_rule {rule.name!r}"
         warnings.warn(
             f"the engines have parted: their encoders give {same:.0%} of the test's rows the same symbol"
-            + advice * (rule != encoder.EncoderParameters().encoder_rule),
+            + advice * is_users(rule),
             stacklevel=4,
         )
     every = list(dict.fromkeys(label for each in tests for label in each.observation_labels))
