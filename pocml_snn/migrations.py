@@ -2,14 +2,14 @@
 
 | kind | format 1 | format 2 | format 3 |
 |---|---|---|---|
-| map | names no learner and no amplitude code | does not say what may grow | as 2, with a sparse memory |
+| map | names no learner and no amplitude code | does not say what may grow, and has either binding or links predict | as 2, with a sparse memory |
 | place map | has no origin and no third factor | today's | |
 | map of an actor | has no encoder | today's | |
 | checkpoint | one digest, of the inputs and the parameters of its time | begun under other defaults | today's |
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -28,6 +28,8 @@ FIRST_CODE = {"amplitude_code": "thresholds"}
 FIRST_STEPS = {"steps_per_slot": 32}
 FIRST_MAZE = {"features": 4096, "steps_per_slot": 256}
 FIRST_REWARD_STDP = "f9817eb3ea9d0c41"  # how the SHA-256 of its text begins
+FORMER = "former."
+SWITCHED = "links_carry misbound last_miss link_memory binding_memory binding_moves binding_in_use".split()  # noqa: SIM905
 WORLD_OPTIONS = ("task", "size", "symbols", "world", "walk", "track", "protocol", "map")
 
 
@@ -41,7 +43,7 @@ def map_header(header: dict[str, Any]) -> dict[str, Any]:
     if header["kind"] != "map":
         return header
     chosen = dict(header["parameters"])
-    alias = chosen.pop("unaided_rule", None)
+    alias, _ = chosen.pop("unaided_rule", None), chosen.pop("carrier", None)
     if header["format"] == 1:
         chosen = FIRST_CODE | {"learner": _first_learner(header["protocol"], alias)} | chosen
     if header["format"] < 4:
@@ -51,6 +53,42 @@ def map_header(header: dict[str, Any]) -> dict[str, Any]:
         recruits = header["protocol"] == "unsupervised" and chosen["learner"] != "paper"
         header = header | {"growing": [name for name in usual if recruits and chosen[name] == usual[name]]}
     return header | {"parameters": chosen}
+
+
+def map_arrays(header: Mapping[str, Any], arrays: dict[str, Array]) -> dict[str, Array]:
+    """Return a map's arrays in today's format. What has no meaning now is kept aside, until the map learns again."""
+    if header["kind"] != "map" or header["format"] >= 4:
+        return arrays
+    unsupervised, carry = header["protocol"] == "unsupervised", np.any(arrays.get("extra.links_carry", False))
+    # Unsupervised links that lost to binding joined other cells than the map's.
+    aside = (*SWITCHED, *("links", "link_counts") * (unsupervised and not carry))
+
+    def renamed(name: str) -> str:
+        own = name.removeprefix("extra.")
+        idle = own in aside or (own.partition(".")[0] in ("links", "link_memory") and "links" in aside)
+        return f"extra.{FORMER}{own}" if idle and own != name else name
+
+    arrays = {renamed(name): values for name, values in arrays.items()}
+    if unsupervised and carry:  # its cells have no phases yet
+        untested = np.zeros((len(header["action_labels"]), 2))
+        arrays |= {"extra.found_by_replay": np.ones(1, dtype=bool), "extra.reliability": untested}
+    return arrays
+
+
+def without_former(extras: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: values for name, values in extras.items() if not name.startswith(FORMER)}
+
+
+def extras_as_begun(extras: Mapping[str, Array], checkpoint_format: int) -> Mapping[str, Array]:
+    """The reverse of `map_arrays`, for the digest that a checkpoint holds of the map that it began from."""
+    if checkpoint_format == CHECKPOINT_FORMAT:
+        return extras
+    added = ("found_by_replay", "reliability")
+    return {name.removeprefix(FORMER): values for name, values in extras.items() if name not in added}
+
+
+def rules_as_begun(names: Iterable[str], checkpoint_format: int) -> list[str]:
+    return [name for name in names if name != "phase_rule" or checkpoint_format == CHECKPOINT_FORMAT]
 
 
 def stored_rule(rule: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -135,7 +173,7 @@ def checkpoint_parameters(header: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: stored_rule(value) if isinstance(value, dict) else value
         for name, value in header.get("parameters", {}).items()
-        if name != "unaided_rule"
+        if name not in ("unaided_rule", "carrier")
     }
 
 
@@ -155,13 +193,25 @@ def engine_state(
     state = dict(stored)
     if checkpoint_format == 1 and "observation_cells.v" in state:
         state = _first_circuit(state, snapshot())
-    if (
-        "replayer.link_cells.v" in state
-    ):  # a network of its own slept, so the sleep begins again, to the same end
-        state = {name: values for name, values in state.items() if not name.startswith("replayer.")} | {
-            "done": np.array(0)
-        }
+    if checkpoint_format < 3 and "carry" in state:
+        return _first_sleeper(state, snapshot())
+    if checkpoint_format < 3 and "links" in state:  # in rates, with binding untested
+        return dict(snapshot()) | state
     return state
+
+
+def _first_sleeper(state: dict[str, Array], now: Mapping[str, Array]) -> dict[str, Array]:
+    """Its sleep begins again. Recruitment ran along every walk, so a map that replay had found must find its place."""
+    awake = {
+        name.replace("binding.", "awake.", 1): state[name] for name in state if name.startswith("binding.")
+    }
+    walk = {
+        "log": state["log"],
+        "rows": state["rows"],
+        "signals": state.get("signals", np.zeros((len(state["log"]), 2))),
+    }
+    # It did not note its remappings, so only the rows of this walk can be trusted to name today's cells.
+    return dict(now) | walk | (awake | {"remapped": np.array(True)} if now["recruits"] else {})
 
 
 def _first_circuit(state: dict[str, Array], now: Mapping[str, Array]) -> dict[str, Array]:

@@ -19,7 +19,9 @@ from pocml_snn.plasticity.shipped import (
     PHASE_STDP,
     RECRUIT,
     RELEARNING,
+    SINE,
     UNTIED,
+    WRAPPED,
 )
 
 __all__ = [
@@ -43,7 +45,9 @@ __all__ = [
     "RELEARNING",
     "REWARD_STDP",
     "SCALING",
+    "SINE",
     "STDP",
     "TRIPLET",
     "UNTIED",
+    "WRAPPED",
 ]

@@ -60,6 +60,6 @@ def normalise(weights: Array) -> Array:
     return weights / total if total > 0 else weights
 
 
-def read_out(states: Array, bound: Array, floor: float) -> Array:
+def above_floor(similarities: Array, floor: float) -> Array:
     """The prior over states (Eq 19), from what the similarities have above the floor."""
-    return normalise(np.maximum(similarity(states, bound) - floor, 0))
+    return normalise(np.maximum(similarities - floor, 0))

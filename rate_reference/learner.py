@@ -7,7 +7,16 @@ import numpy as np
 
 from rate_reference import memory, rules
 from rate_reference.counting import Timing, learn_memory
-from rate_reference.features import Array, bind, noise_floor, normalise, phasors, read_out, superpose
+from rate_reference.features import (
+    Array,
+    above_floor,
+    bind,
+    noise_floor,
+    normalise,
+    phasors,
+    similarity,
+    superpose,
+)
 from rate_reference.gradient import expected_arrival
 from rate_reference.lesions import Spared
 from rate_reference.plasticity import SLOT, LatencyCode, Plasticity, Synapses
@@ -86,7 +95,9 @@ class Learner:
         self.belief = np.zeros(len(self.theta))
         self.visits = self.counts.sum(axis=1)
         self.mask = np.ones(len(self.theta)) if self.in_use is None else self.in_use.astype(float)
-        self.leak_per_state = self.leak / max(self.mask.sum(), 1)
+        self.bound: Array | None = None  # the oscillators after the last move
+        self.cells_in_use = max(self.mask.sum(), 1)
+        self.leak_per_state = self.leak / self.cells_in_use
         if self.spared.states is not None:
             self.mask = self.mask * self.spared.states
         self.masked = not self.mask.all()
@@ -116,10 +127,8 @@ class Learner:
         prior, bound = np.zeros(len(self.theta)), None
         if action >= 0:
             bound = self.spared.sounding(bind(superpose(self.states, self.belief), self.actions[action]))
-            prior = read_out(self.readers, bound, noise_floor(self.belief, len(bound), self.read_floor))
-            if self.masked:
-                prior = normalise(prior * self.mask)
-            prior = self.corrected(prior, self.spared.action(action))
+            floor = noise_floor(self.belief, len(bound), self.read_floor)
+            prior = self.prior_from(similarity(self.readers, bound), floor, self.spared.action(action))
         prediction = memory.predict_observation(self.counts, self.visits, prior, symbols, self.pseudo_count)
         posterior = self._posterior(prior, seen, teacher, starting, symbols)
         if rates.theta or rates.psi or rates.memory:
@@ -133,7 +142,7 @@ class Learner:
                 given = {"prior": prior, "posterior": posterior, "seen": seen, "symbols": symbols}
                 self._count(cells, signals | given | {"visits": self.visits, "rate": rates.memory})
         self.memory_rule.now += 4 * SLOT
-        self.belief = posterior
+        self.belief, self.bound = posterior, bound
         return prior, prediction, posterior
 
     def _count(self, cells: Array, given: dict[str, Any]) -> None:
@@ -144,9 +153,10 @@ class Learner:
         changed = slice(None) if timed else cells
         self.visits[changed] = self.counts[changed].sum(axis=1)
 
-    def corrected(self, bound_prior: Array, action: int) -> Array:
-        """The prior, given that of binding. The paper's model has nothing to add."""
-        return bound_prior
+    def prior_from(self, matches: Array, floor: float, action: int) -> Array:
+        """The prior, given each state's similarity to the bound belief (Eq 19)."""
+        prior = above_floor(matches, floor)
+        return normalise(prior * self.mask) if self.masked else prior
 
     def _posterior(self, prior: Array, seen: int, teacher: int, starting: bool, symbols: int) -> Array:
         if teacher >= 0:

@@ -1,10 +1,11 @@
-"""Links: counts N[a, i, j] of the moves from cell i, under action a, to cell j.
+"""Links: counts N[a, i, j] of the moves from cell i, under action a, to cell j, and their weighing against binding.
 
-Binding says where a move should lead, even one never made. A link says where it did lead.
+Binding says where a move should lead, even one never made. A link says where it did lead. Each is weighed by the odds
+that it has earned on that very move: the links by their count n, and binding by its hits over its misses plus 1.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,38 +15,89 @@ from rate_reference.features import Array, normalise
 from rate_reference.learner import Learner, Rates, awake, surprise_at
 from rate_reference.plasticity import SLOT, Plasticity
 
-UNTRIED = 0.01  # the count that stands for all that a move has not yet done
+
+class Weighing(NamedTuple):
+    untried: float = 0.01  # the count that stands for all that a move has not yet done
+    convincing: float = 0.5  # the count that links need before a reliable binding gives way to them
+    match: float = (
+        0.5  # of the similarity that a typical cell in the belief would have, for binding to lead there
+    )
+    on_offer: float = 0.05  # the weight of a cell that has never made the move, beside one that has
+    least_informed: float = 0.05  # with less than this share of the belief accounted for, the prior is empty
+    trust_rate: float = 0.25
+    reliability_rate: float = 0.02
+
+
+WEIGHING = Weighing()
 
 
 @dataclass
 class LinkedLearner(Learner):
-    """The POCML with links between its first `links.shape[1]` cells. They are changed in place."""
+    """The POCML with links between its first `links.shape[1]` cells. All its tables are changed in place.
+
+    `trust[a, i]` is how often binding was right on a move. `reliability[a]` has two shares: how often it was right
+    where it led to a cell, and how often the agent stayed where it did not.
+    """
 
     links: Array = field(default_factory=lambda: np.zeros((0, 0, 0)))
+    trust: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    reliability: Array = field(default_factory=lambda: np.zeros((0, 2)))
     link_rule: Plasticity = field(default_factory=lambda: Plasticity(rules.link_counts))
     link_rate: float = 0.0
     linking: bool = False  # whether the links take part in the prior
-    binding_share: float = 1.0  # 0 where the cells have no phases, so that binding can say nothing
+    weighing: bool = False  # whether trust and reliability learn
+    credit: float = 0.0  # binding's shares of the priors, summed
 
-    def corrected(self, bound_prior: Array, action: int) -> Array:
-        """Follow the links of the moves made before, and leave the rest of the belief to binding."""
+    def prior_from(self, matches: Array, floor: float, action: int) -> Array:
+        sounding = self.spared.oscillator_share * self.belief.any()
+        clear = max(floor, WEIGHING.match * sounding * (self.belief @ self.belief))
+        self.found = self.mask * matches * (matches > clear) / (sounding or 1)
         if not self.linking:
-            return bound_prior
-        if action < 0:
-            return self.binding_share * bound_prior
-        size = self.links.shape[1]
-        (held,) = self.belief[:size].nonzero()
-        counts = self.links[action, held]
-        linked = np.zeros(len(bound_prior))
-        linked[:size] = (self.belief[held] / (counts.sum(axis=1) + UNTRIED)) @ counts
-        unlinked = max(1 - linked.sum(), 0)
-        return normalise(self.mask * linked + self.binding_share * unlinked * bound_prior)
+            return super().prior_from(matches, floor, action)
+        return self._weighed(action, sounding > 0) if action >= 0 and self.belief.any() else 0 * matches
+
+    def _weighed(self, action: int, sounding: bool) -> Array:
+        """Where the move has no link, binding is taken as far as it is reliable. The rest stays, or is flat."""
+        c, size, belief = WEIGHING, self.links.shape[1], self.belief
+        (held,) = belief[:size].nonzero()
+        counts, trust = self.links[action, held], self.trust[action, held]
+        made, (reliable, staying) = counts.sum(axis=1), self.reliability[action]
+        earned = made * trust / (1 + made * (1 - trust))
+        sent = belief[held] / (made + earned + c.untried + reliable * np.maximum(c.convincing - made, 0))
+        known, trusted, found = sent @ (made + earned), sent @ earned, self.found.sum()
+        unknown = max(1 - known, 0) * max(1 - known / (belief @ belief), c.on_offer)
+        nowhere = unknown * (1 - reliable * min(found, 1))
+        stays = nowhere * staying * sounding
+        gain = trusted / max(found, 2 * trusted, 1e-30) + unknown * reliable / max(found, 1)
+        bound, linked, flat = gain * found + stays, known - trusted, nowhere - stays
+        if bound + linked <= c.least_informed:
+            return np.zeros(len(belief))
+        self.credit += bound / (bound + linked + flat)
+        prior = gain * self.found + stays * belief + flat / self.cells_in_use
+        prior[:size] += sent @ counts
+        return normalise(self.mask * prior)
+
+    def _weigh(self, action: int, before: Array, after: Array) -> None:
+        c, energy, found = WEIGHING, before @ before, self.found.sum()
+        hit, offered = after @ self.found / max(found, 1), min(found, 1)
+        reliable, staying = self.reliability[action]
+        errors = (
+            hit - energy * offered * reliable,
+            after @ before - energy * (1 - reliable * offered) * staying,
+        )
+        self.reliability[action] = np.clip(
+            self.reliability[action] + c.reliability_rate * np.array(errors), 0, 1
+        )
+        trust = self.trust[action]
+        trust += c.trust_rate * before[: len(trust)] * (min(hit / (energy + 1e-30), 1) - trust)
 
     def step(self, action: int, seen: int, **given: Any) -> tuple[Array, Array, Array]:
         """As the paper's model steps. Then the links' rule joins the belief before the move to that after it."""
         before, size, rule = self.belief, self.links.shape[1], self.link_rule
         prior, prediction, posterior = super().step(action, seen, **given)
         action, seen = self.spared.action(action), self.spared.observation(seen)
+        if self.weighing and action >= 0:
+            self._weigh(action, before, posterior)
         if self.link_rate and action >= 0:
             signals = given.get("rates", Rates()).broadcast(surprise_at(seen, prior, prediction))
             signals["rate"] = self.link_rate

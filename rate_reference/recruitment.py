@@ -80,7 +80,7 @@ class Recruitment:
 
     @property
     def in_use(self) -> int:
-        return self.used if self.spared.states is None else int(self.alive[: self.used].sum())
+        return int(np.count_nonzero(self.alive[: self.used]))
 
     def step(self, action: int, seen: int, symbols: int | None = None, rates: Rates = PLASTIC) -> Outcome:
         """Move, predict, observe and learn. An action of -1 starts an episode.

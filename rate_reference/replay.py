@@ -26,6 +26,7 @@ class Constants(NamedTuple):
     rest_depth: float = 0.01  # the excitability of a resting cell, times its use
     chain_weight: float = 0.15  # of a new chain, as a share of a typical cell's use
     free_below: float = 0.3  # a cell with less than this share of the typical use may be recruited
+    blocking: float = 0.2  # what a link back to the same cell is lent, since a blocked move has no way back
     sure_returns: float = 5  # returns, with no exception, after which a move is taken to fail
 
 
@@ -44,6 +45,7 @@ class Stretch:
     bias: float  # a cell's excitability is its use to this power
     rest: float  # the chance that a cell of typical use rests
     draws: Array  # uniform, one for each cell
+    lending: float = 0.0  # the weight of a link as evidence for the way back
     signals: Array | None = None  # for rules to read, a column for each of `SIGNALS`
 
 
@@ -84,6 +86,7 @@ class Replayer:
     memory_rate: float = 1.0
     steps: int = 32  # in a slot, for the times of spikes
     spared: Spared = Spared()  # noqa: RUF009 (immutable)
+    opposites: Array | None = None  # for each action, the other whose phases cancel its own, or -1
 
     def __post_init__(self) -> None:
         cells, symbols = self.memory.shape
@@ -95,7 +98,7 @@ class Replayer:
         """Learn from one stretch. Return true for each row whose move is known to leave the observation as it was."""
         stretch, use = self._heard(stretch), self.memory.sum(axis=1)
         typical = use @ use / max(use.sum(), 1e-30)
-        moves = self._moves(stretch.untried)
+        moves = self._moves(stretch)
         beliefs, drives, chances = self._forward(stretch, moves, use, typical)
         places, ratios = self._backward(stretch, moves, beliefs, drives)
         self.belief = beliefs[-1].astype(float)
@@ -175,10 +178,17 @@ class Replayer:
             )
         _settle(self.memory, pending, stretch.keep)
 
-    def _moves(self, untried: float) -> Array:
+    def _moves(self, stretch: Stretch) -> Array:
         """p(next cell | cell, action). Single precision is twice as fast, and far finer than a spike's time."""
         moves = np.add(self.links, self.constants.link_floor, dtype=np.float32)
-        moves /= moves.sum(axis=2, keepdims=True) + np.float32(untried)
+        for action, back in enumerate(
+            self.opposites if stretch.lending and self.opposites is not None else ()
+        ):
+            if back >= 0:
+                lent = np.multiply(self.links[back], stretch.lending, dtype=np.float32).T
+                np.fill_diagonal(lent, stretch.lending * self.constants.blocking)
+                moves[action] += lent if self.spared.links is None else lent * self.spared.links[action]
+        moves /= moves.sum(axis=2, keepdims=True) + np.float32(stretch.untried)
         return moves
 
     def _fired(self, excitation: Array) -> Array:

@@ -34,6 +34,16 @@ def phase_stdp(s: Synapses) -> None:
     s.theta += s.rate * pull
 
 
+def wrapped(s: Synapses) -> None:
+    """Close a share of the lag, the short way round."""
+    s.phase += s.rate * s.active * (1 - s.surprise) * s.fired * s.lag
+
+
+def sine(s: Synapses) -> None:
+    """Kuramoto's coupling, which has no pull at half a turn."""
+    s.phase += s.rate * s.active * (1 - s.surprise) * s.fired * np.sin(s.lag)
+
+
 def eligibility_theta(s: Synapses) -> None:
     """Eq 33, held in a fading trace until the third factor comes."""
     s.tag *= np.exp(-1 / s.trace_steps)

@@ -13,7 +13,7 @@ ROWS = {
     "accuracy": "accuracy",
     "symbols_in_use": "symbols of the encoder",
     "label_accuracy": "accuracy of the next label",
-    "carried_by": "predictions carried by",
+    "binding_share": "binding's share of the priors",
     "binding_accuracy": "accuracy of binding alone",
     "next_observation_confidence": "next-observation confidence",
     "state_action_confidence": "state-action confidence",

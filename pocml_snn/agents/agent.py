@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pocml_snn import migrations
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
@@ -161,11 +162,13 @@ class Agent:
             loop.record(record, recordable(feed, self.engine))
         states, observations = feed.map.memory.shape
         priors, predictions, posteriors = (np.empty((len(walk), n)) for n in (states, observations, states))
+        credit = 0.0
         with self._open(feed.map) as engine:
             for rows, activity in _blocks(loop, engine, feed):
                 span = slice(rows.first, rows.first + len(rows))
                 priors[span], posteriors[span] = activity.priors, activity.posteriors
                 predictions[span] = activity.predictions
+                credit += activity.priors.any(axis=1).sum() if activity.credit is None else activity.credit
                 winners.append(activity.readouts.get("winner", rows.observation))
         if walk.senses is not None:
             feed = Feed(
@@ -184,6 +187,7 @@ class Agent:
             walk,
             known_start,
             counting,
+            min(float(credit / max(priors.any(axis=1).sum(), 1)), 1.0),
         )
 
     def next_states(self, states: Sequence[int] | Array, actions: Sequence[int] | Array) -> Array:
@@ -240,6 +244,13 @@ def next_state_blocks(
 
 def _warn_of_idle_rules(feed: Feed) -> None:
     chosen = feed.map.parameters
+    if chosen.phase_rule != type(chosen)().phase_rule and "link_cells" not in feed.learner.cell_labels(
+        feed.map, learning=True
+    ):
+        warnings.warn(
+            "phase_rule has no effect here, since it acts in the sleep after an unsupervised walk",
+            stacklevel=3,
+        )
     if chosen.link_rule != type(chosen)().link_rule and "link" not in feed.learner.plastic(feed.map):
         warnings.warn(
             f"link_rule has no effect on the learner {feed.learner.name}, which has no links", stacklevel=3
@@ -285,7 +296,7 @@ def _learned(feed: Feed[CognitiveMap], weights: dict[str, Array], tally: dict[st
         start,
         **main,
         moves=weights.pop("moves", tally["moves"]),  # a learner may keep its own
-        extras={**feed.map.extras, **weights},
+        extras=migrations.without_former({**feed.map.extras, **weights}),
         expected_pairs=None,
         transitions=feed.map.transitions + tally["transitions"] * feed.terms.learns_map,
     )

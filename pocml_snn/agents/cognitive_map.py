@@ -150,7 +150,7 @@ class CognitiveMap(Map, StoredMap):
 
     @property
     def carried_by(self) -> str:
-        """What makes the predictions: "binding", or "links" where binding fell short."""
+        """The pathways that take part in the predictions: "both", or "binding" or "links" if it is alone."""
         return learner_of(self.parameters).carried_by(self)
 
     def arrays(self) -> dict[str, Array]:

@@ -40,6 +40,7 @@ class Lesson(NamedTuple):
     start: CognitiveMap
     feed: Feed[CognitiveMap]
     engine: str
+    begun: int = migrations.CHECKPOINT_FORMAT  # the format under which its checkpoint was begun
 
     def _digest(self, rules: Any, *more: Array) -> str:
         feed, start = self.feed, self.feed.map
@@ -51,8 +52,12 @@ class Lesson(NamedTuple):
 
     @property
     def identity(self) -> Identity:
-        chosen, arrays = self.feed.map.parameters, {**self.feed.map.extras, **self.feed.signals}
-        twins = [twin_digest(getattr(chosen, name)) for name in RULE_FIELDS if self.engine == "rate"]
+        chosen, arrays = (
+            self.feed.map.parameters,
+            {**migrations.extras_as_begun(self.feed.map.extras, self.begun), **self.feed.signals},
+        )
+        rules = migrations.rules_as_begun(RULE_FIELDS, self.begun)
+        twins = [twin_digest(getattr(chosen, name)) for name in rules if self.engine == "rate"]
         return Identity(self._digest(twins, *(arrays[name] for name in sorted(arrays))), chosen)
 
     def wrote(self, saved: Checkpoint) -> bool:
@@ -91,7 +96,7 @@ def lesson_of(
         ready = senses.with_observations_for(suited_to(ready, given) if terms.learns_map else ready, given)
         feed = Feed(learner_of(ready.parameters), replace(ready, protocol=protocol), given, terms, epochs)
         feed.require_known_labels()
-        lesson = Lesson(begun, feed, engine)
+        lesson = Lesson(begun, feed, engine, saved.begun if saved else migrations.CHECKPOINT_FORMAT)
         if saved is None or lesson.wrote(saved):
             return lesson
     assert saved
@@ -134,7 +139,7 @@ def recordable(feed: Feed, engine: str) -> Recordable:
             found["links"] = store.links_of(
                 replace(start, extras={n: found[n] for n in ("links", "link_counts")})
             )
-        return found
+        return found | ({"link_memory": found["memory"][:size]} if "link_memory" in names else {})
 
     return Recordable(
         name=f"the learner {learner.name}",

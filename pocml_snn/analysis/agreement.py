@@ -27,31 +27,27 @@ def _changes(start: CognitiveMap, learned: CognitiveMap) -> dict[str, Array]:
     return {name: weights - before[name] for name, weights in after.items()}
 
 
-def _partners(one: Array, other: Array, cells: int) -> Array:
-    """For each of one map's first `cells`, the cell of the other that was active with it, from their posteriors."""
+def _partners(one: Array, other: Array) -> Array:
+    """For each of one map's cells, the cell of the other that was active with it, from their posteriors."""
     from scipy.optimize import linear_sum_assignment  # late, since it is slow to import
 
-    (active,) = np.nonzero((one + other)[:, :cells].any(axis=0))
+    (active,) = np.nonzero((one + other).any(axis=0))
     together = one[:, active].T @ other[:, active] + 1e-9 * np.eye(len(active))  # in a tie, its namesake
     partners = np.arange(one.shape[1])
     partners[active] = active[linear_sum_assignment(together, maximize=True)[1]]
     return partners
 
 
-def _renumbered(
-    changes: dict[str, Array], maps: Sequence[CognitiveMap], tests: Sequence[Prediction]
-) -> dict[str, Array]:
-    """Give the second map's cells the numbers of the first's. The test shows only the cells that carry each."""
-    carriers = {each.carried_by for each in maps}
-    cells = changes["link"].shape[1] if carriers == {"links"} else len(changes["memory"])
-    partners = _partners(tests[0].posteriors, tests[1].posteriors, cells)
-    changes = changes | {"memory": changes["memory"][partners]}
-    if carriers == {"links"}:
-        return changes | {"link": changes["link"][:, partners[:cells]][:, :, partners[:cells]]}
-    changes.pop("link", None)
-    if carriers == {"binding"}:
-        changes |= {name: changes[name][partners] for name in ("theta", "theta_back") if name in changes}
-    return changes
+def _renumbered(changes: dict[str, Array], tests: Sequence[Prediction]) -> dict[str, Array]:
+    """Give the second map's cells the numbers of the first's."""
+    partners = _partners(tests[0].posteriors, tests[1].posteriors)
+    links, changes = changes.get("link"), dict(changes)
+    changes |= {
+        name: changes[name][partners] for name in ("memory", "theta", "theta_back") if name in changes
+    }
+    if links is not None and (among := partners[: links.shape[1]]).max() < len(among):
+        return changes | {"link": links[:, among][:, :, among]}
+    return {name: change for name, change in changes.items() if name != "link"}
 
 
 def _compared_sparse(one: Any, other: Any) -> tuple[float | None, float | None]:
@@ -98,7 +94,7 @@ def agreement_of(
     """
     ours, theirs = (_changes(start, learned) for learned in maps)
     if not start.names_states:
-        theirs = _renumbered(theirs, maps, tests)
+        theirs = _renumbered(theirs, tests)
     figures: dict[str, Any] = {}
     for name in ours:
         found = compared(ours[name], theirs[name]) if name in theirs else (None, None)

@@ -66,7 +66,7 @@ def evaluate(
 ) -> dict[str, float | None]:
     """Return the accuracy and the paper's three metrics, from a test walk or a prediction of one.
 
-    The three, and "binding_accuracy", measure binding alone, whatever carries the map's predictions.
+    The three, and "binding_accuracy", measure binding alone. "binding_share" is its part in the predictions.
     The two that need true states average over the moves of `world`, which may be a walk; by default, the
     test walk. They are `None` for a map of the unsupervised protocol, and the distance ratio is `None` for a
     collapsed map, whose neighbouring states binding cannot tell apart. Where states × (D + 2 × states) passes
@@ -86,6 +86,7 @@ def evaluate(
         )
     scores: dict[str, float | None] = {
         "accuracy": prediction.accuracy,
+        "binding_share": prediction.binding_share,
         "binding_accuracy": bound.accuracy,
         "next_observation_confidence": bound.confidence,
         "state_action_confidence": None,

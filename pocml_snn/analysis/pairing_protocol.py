@@ -41,10 +41,9 @@ def _found(rule: Rule | str, pathway: str | None) -> Rule:
         pathway = rule.modifies if isinstance(rule, Rule) else next(iter(named), "link")
     if pathway not in VOCABULARY:
         raise unknown_name("pathway", pathway, VOCABULARY)
-    if pathway in IN_SPACE:
-        raise InputError(
-            f"a {pathway}_rule reads the continuous learner's own signals, which no pairing gives"
-        )
+    if pathway in (*IN_SPACE, "phase"):
+        source = "the continuous learner's" if pathway in IN_SPACE else "REM replay's"
+        raise InputError(f"a {pathway}_rule reads {source} own signals, which no pairing gives")
     return find_rule(rule, pathway)
 
 

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from brian2 import Synapses
-
+from pocml_snn.circuit.circuitry import Circuitry
 from pocml_snn.circuit.oscillators import rotation
-from pocml_snn.circuit.rhythm import Rhythm
 from pocml_snn.circuit.synapse_code import FittedRule, phase_synapse, statements
 from pocml_snn.simulator.internals import connect_all
 
@@ -24,26 +22,25 @@ RULE_NAMES = {
 
 
 def action_pathway(
-    rhythm: Rhythm, actions: Any, oscillators: Any, rule: dict[str, Any], gate: str = "1", **names: str
+    net: Circuitry, actions: Any, oscillators: Any, rule: dict[str, Any], gate: str = "1", **names: str
 ) -> Any:
     """`gate` scales the rate of the rule's update, and `names` are what else a learner gives it to read."""
     fitted = FittedRule(rule, RULE_NAMES | names, stream=2)
     bind = statements(BIND, fitted.phase_update("psi", 9, "on_pre"))
     learn = fitted.phase_update("psi", 9, rate=f"(psi_rate_pre*{gate})")
-    synapses = Synapses(
+    synapses = net.synapses(
         actions,
         oscillators,
+        "psi",
         statements(SYNAPSE, fitted.equations),
         on_pre={"bind": bind} | ({"learn": learn} if learn else {}),
         on_post=fitted.phase_update("psi", 9, "on_post") or None,
         on_event={"learn": "learn"},
         dtype=DTYPES,
-        name="psi",
-        **rhythm.options,
     )
     connect_all(synapses)
     synapses.bind.order = 2  # after this step's kicks
-    fitted.listen(synapses, rhythm)
+    fitted.listen(synapses, net)
     if learn:
         synapses.learn.when, synapses.learn.order = "end", 1  # after Θ has summed the feedback
     return synapses

@@ -27,6 +27,14 @@ def rate_engine(parts: Sequence[Part]) -> Engine:
     return engine
 
 
+def reloaded(engine: Engine, parts: Sequence[Part]) -> Engine:
+    """Begin again from other weights, or in another stage. In spikes it stays the same network."""
+    if not isinstance(engine, Spiking):
+        return rate_engine(parts)
+    engine.load(parts)
+    return engine
+
+
 def shape_of(parts: Sequence[Part]) -> Shape:
     """Populations are rounded up with silent cells, so that a small world shares its build when relabelled."""
     start = parts[0].map

@@ -26,6 +26,8 @@ depression : 1 (shared, constant)      # λ
 jitter : second (shared, constant)
 loss : 1 (shared, constant)
 read_noise : 1 (linked)
+belief_mass : 1 (linked)
+belief_energy : 1 (linked)
 prior_mass : 1 (linked)
 posterior_mass : 1 (linked)
 cos_gamma : 1 (linked)
@@ -110,15 +112,15 @@ def state_cells(
     count: int,
     *,
     learn_every_cycle: bool = False,
-    called_on: bool = False,
+    called_on: str = "",
     excite: str = EXCITE,
     rates: str = "theta_rate + psi_rate + memory_rate",
     then: str = "",
 ) -> tuple[Any, Any, Any]:
     """Return the cells, their inhibitory pool, and the synapses onto it.
 
-    The event "learn" ends each cycle in which the sum `rates` is above 0, and runs `then`. Cells that are
-    `called_on` get input to their membranes in mid-slot, as all do while planning.
+    The event "learn" ends each cycle in which the sum `rates` is above 0, and runs `then`. While the pool's
+    variable `called_on` is 1, cells get input to their membranes in mid-slot, as all do while planning.
     """
     eligible = "" if learn_every_cycle else " and prior + posterior > 0"
     cells = rhythm.cells(
@@ -144,11 +146,11 @@ def state_cells(
         reset="",
     )
     link(pool, rhythm.pacemaker, "slot", "last_step", "mode")
-    undisturbed = "mode != PLANNING" + " && mode != AWAKE" * called_on
+    undisturbed = "mode != PLANNING" + f" && (mode != AWAKE || {called_on} == 0)" * bool(called_on)
     pooling = latency_cells.inhibit(
         rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE, undisturbed=undisturbed
     )
-    link(cells, pool, "read_noise", "prior_mass", "posterior_mass")
+    link(cells, pool, "read_noise", "belief_mass", "belief_energy", "prior_mass", "posterior_mass")
     link(cells, rhythm.pacemaker, "cos_gamma", "sin_gamma", "last_step")
     link(cells, rhythm.row, "action", "teacher", "starting", "noise_offset", "third_factor")
     link(cells, rhythm.symbols, "symbols")

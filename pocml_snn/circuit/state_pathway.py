@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from brian2 import Synapses
-
+from pocml_snn.circuit.circuitry import Circuitry
 from pocml_snn.circuit.oscillators import Solver
-from pocml_snn.circuit.rhythm import Rhythm
 from pocml_snn.circuit.synapse_code import FittedRule, phase_synapse, statements
 from pocml_snn.simulator.internals import connect_all, idle_unless
 
@@ -37,7 +35,7 @@ RULE_NAMES = {
 
 
 def state_pathway(
-    rhythm: Rhythm,
+    net: Circuitry,
     states: Any,
     oscillators: Any,
     solver: Solver,
@@ -59,22 +57,21 @@ def state_pathway(
     }
     kick = statements(solver.kick_turn, KICK.format(size=solver.kick_size)) if kicks else ""
     on_pre |= {"kick": kick, "kick_sum": SUM * kicks, "pre": fitted.phase_update("theta", purpose, "on_pre")}
-    synapses = Synapses(
+    synapses = net.synapses(
         states,
         oscillators,
+        name,
         statements(SYNAPSE, fitted.equations),
         on_pre={pathway: code for pathway, code in on_pre.items() if code},
         on_post=statements(READ if reads else "", fitted.phase_update("theta", purpose, "on_post")) or None,
         on_event={"learn": "learn", "kick": "belief_spike", "kick_sum": "belief_spike"},
         dtype=DTYPES,
-        name=name,
-        **rhythm.options,
     )
     # Stored oscillator by oscillator: the read-out is most of the work, and then runs through memory in order.
     connect_all(synapses, by="post")
-    fitted.listen(synapses, rhythm)
+    fitted.listen(synapses, net)
     if kicks:
-        idle_unless(synapses.kick_sum, rhythm.row, PLASTIC)
+        idle_unless(synapses.kick_sum, net.row, PLASTIC)
     if on_pre["learn"]:
         synapses.learn.when, synapses.learn.order = "end", 0
     return synapses

@@ -52,14 +52,19 @@ class FittedRule:
     """
 
     def __init__(
-        self, rule: dict[str, Any], names: dict[str, str], synapse: str = "i*N_post + j", stream: int = 0
+        self,
+        rule: dict[str, Any],
+        names: dict[str, str],
+        synapse: str = "i*N_post + j",
+        stream: int = 0,
+        prefix: str = "rule_",
     ) -> None:
         self._names = (
             dict.fromkeys(rule["reads"], "0.0") | {name: f"heard_{name}" for name in BROADCAST} | names
         )
-        # A prefix keeps the rule's own names clear of the circuit's.
-        self._names |= {name: f"rule_{name}" for name in rule["own_names"]}
-        self._rule, self._synapse, self._stream = rule, synapse, stream
+        # A prefix keeps the rule's own names clear of the circuit's, and of another rule's.
+        self._names |= {name: f"{prefix}{name}" for name in rule["own_names"]}
+        self._rule, self._synapse, self._stream, self._prefix = rule, synapse, stream, prefix
 
     def listen(self, synapses: Any, rhythm: Rhythm) -> None:
         """Connect the synapses to what is broadcast. Call it once they are made."""
@@ -85,13 +90,13 @@ class FittedRule:
 
         text = re.sub(r"#.*", "", text)
         if part == "equations":
-            text = re.sub(r"\bd(\w+)\s*/\s*dt\b", r"drule_\1/dt", text)  # a derivative
+            text = re.sub(r"\bd(\w+)\s*/\s*dt\b", rf"d{self._prefix}\1/dt", text)  # a derivative
         text = re.sub(r"\b[A-Za-z_]\w*\b(?! *\( *\))", lambda word: names.get(word[0], word[0]), text)
         return _copying(DRAW.sub(drawn, text))
 
     @property
     def equations(self) -> str:
-        constants = (f"rule_{name} : 1 (shared, constant)" for name in self._rule["parameters"])
+        constants = (f"{self._prefix}{name} : 1 (shared, constant)" for name in self._rule["parameters"])
         return statements(self["equations"], *constants)
 
     def update(self, weight: str, part: str = "update", *, rate: str | None = None, **names: str) -> str:

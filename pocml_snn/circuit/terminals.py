@@ -21,7 +21,7 @@ def terminals(net: Circuitry) -> Any:
     group = net.cells(net.shape.linked_actions * count, TERMINAL, "terminals", clock=net.gamma)
     opening = net.synapses(actions, group, "opening", on_pre="open_post = 1")
     opening.connect(j=f"k for k in range(i*{count}, (i + 1)*{count}) if i < {net.shape.linked_actions}")
-    net.acts_in({AWAKE, ASLEEP}, opening)
+    net.acts_in({AWAKE, ASLEEP}, opening.pre)
     return group
 
 

@@ -8,6 +8,7 @@ from pocml_snn._support.schema import schema, setting
 from pocml_snn.components.encoder import EncoderParameters
 from pocml_snn.components.links import LinkParameters
 from pocml_snn.components.recruitment import RecruitmentParameters
+from pocml_snn.components.rem import RemParameters
 from pocml_snn.components.replay import ReplayParameters
 from pocml_snn.learners.cml import CMLLearner
 from pocml_snn.learners.links import Links
@@ -27,7 +28,7 @@ def map_learners() -> dict[str, MapLearner]:
 
 
 @schema
-class Parameters(EncoderParameters, ReplayParameters, LinkParameters, RecruitmentParameters):
+class Parameters(EncoderParameters, RemParameters, ReplayParameters, LinkParameters, RecruitmentParameters):
     """Every parameter of the model, for both engines. Unknown names and impossible values are refused.
 
     A value may be given as text, as on the command line. `None` means that it is chosen to suit the input.
@@ -41,6 +42,8 @@ class Parameters(EncoderParameters, ReplayParameters, LinkParameters, Recruitmen
         super().__post_init__()
         if self.learner not in (None, *map_learners()):
             raise unknown_name("learner", self.learner, map_learners())
+        if not self.binding and self.learner not in (None, Links.name):
+            raise InputError(f"the learner {self.learner} has no links, so binding cannot be left out")
         for name in damage_in(self, LESIONS) if self.learner else ():
             if name not in learner_of(self).lesions:
                 raise InputError(f"the learner {self.learner} has nothing that {name} could damage")

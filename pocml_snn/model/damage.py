@@ -20,7 +20,8 @@ def living_cells(start: Any) -> dict[str, Array]:
     chosen, (states, observations) = start.parameters, start.memory.shape
     return {
         "states": survivors(states, chosen.state_lesion, start.seed, "states"),
-        "oscillators": survivors(chosen.features, chosen.oscillator_lesion, start.seed, "oscillators"),
+        "oscillators": survivors(chosen.features, chosen.oscillator_lesion, start.seed, "oscillators")
+        & chosen.binding,
         "actions": survivors(len(start.psi), chosen.action_lesion, start.seed, "action"),
         "observations": survivors(observations, chosen.observation_lesion, start.seed, "observation"),
     }

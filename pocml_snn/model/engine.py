@@ -52,6 +52,7 @@ class Activity:
     readouts: dict[str, Array] = field(default_factory=dict)  # whatever else the learner answers, by name
     spike_count: int = 0
     synaptic_events: int = 0
+    credit: float | None = None  # binding's shares of the priors, summed, where links take part
     spikes: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # cells and times, by population
     voltages: dict[str, Array] = field(default_factory=dict)  # a row per time step
     replays: tuple[Replay, ...] = ()

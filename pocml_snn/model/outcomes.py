@@ -52,7 +52,7 @@ class Recording:
 class Training:
     """A learning curve and its cost. `probability` and `correct` score each transition before it is learned.
 
-    The curve is that of binding along the walk. The cost includes any sleep.
+    While states are named, the curve is that of binding alone. The cost includes any sleep.
 
     `seconds` is wall time without compiling. `spikes` are counted. `synaptic_events` is an estimate: spikes times
     their synapses, in the main pathways. Both are `None` for the rate engine.
@@ -94,6 +94,7 @@ class Prediction:
     walk: Walk | None = None  # these three are what `Agent.predict` was given
     known_start: bool = False
     counting: bool = False
+    binding_share: float = 1.0  # of the priors that were not empty, on average
 
     @property
     def probability(self) -> Array:

@@ -76,7 +76,7 @@ def read_map(path: PathLike, kinds: Collection[type[Stored]]) -> Stored:
             raise InputError("its parameters are not a table of names and values")
         if not all(isinstance(header[name], list) for name in header if name.endswith("_labels")):
             raise InputError("its labels are not lists")
-        header = migrations.map_header(header)
+        header, arrays = migrations.map_header(header), migrations.map_arrays(header, arrays)
         # As text, a rule could name a Python file, and opening a map must never run one.
         if not all(isinstance(chosen[name], dict) for name in header["parameters"] if name.endswith("_rule")):
             raise InputError("its rules are not stored in full")

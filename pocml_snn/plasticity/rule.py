@@ -28,7 +28,8 @@ PAPER_FEEDBACK = "gain*(theta - expected_phase)"
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule for one pathway: `modifies` is "theta", "psi", "memory", "link", "encoder", "reward", "place" or "sense".
+    """A rule for one pathway: `modifies` is "theta", "psi", "phase", "memory", "link", "encoder", "reward",
+    "place" or "sense".
 
     `update` holds the statements that run at the end of a transition, at the synapses of the cells that
     fired in it, or with `every_cycle` at all synapses. `equations` declares the rule's own variables, and
@@ -79,6 +80,10 @@ class Rule:
             raise InputError(f"rule {self.name!r}: every_cycle and untied must be True or False")
         if not (self.twin is None or callable(self.twin)):
             raise InputError(f"rule {self.name!r}: twin must be a function of the synapses")
+        if self.modifies == "phase" and (self.on_pre + self.on_post).strip():
+            raise InputError(
+                f"rule {self.name!r}: a rule for phase reads the spikes' timing as lag, and has no on_pre or on_post"
+            )
         self._check_parameters()
         check_rule(self)
 

@@ -66,6 +66,10 @@ ELIGIBILITY_PSI = Rule(
     twin=twins.eligibility_psi,
 )
 
+# REM replay runs one rule at Θ and at Ψ. After a surprise, the belief may have leapt, and not moved.
+WRAPPED = Rule("wrapped", "phase", "phase += rate*active*(1 - surprise)*fired*lag", twin=twins.wrapped)
+SINE = Rule("sine", "phase", "phase += rate*active*(1 - surprise)*fired*sin(lag)", twin=twins.sine)
+
 COUNTS = Rule("counts", "memory", "count += rate*posterior*observed", twin=twins.counts)
 FORGETTING = Rule(
     "forgetting",

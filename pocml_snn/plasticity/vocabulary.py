@@ -7,6 +7,8 @@ The manual defines the common names. The others are:
   the pair's middle.
 - In recruitment, recruited is 1 as the cell is recruited, which is also a plateau; noise is the running share of
   mismatches; closing is 1 as an action takes a partner; and contrast is half the difference of their innate phases.
+- In REM replay, at Θ: active is near 1 if a sure belief moved to this cell, and else 0, and lag is the oscillator's spike phase
+  less the weight, within ±π. At Ψ: active is 1 for the action taken, and lag is −Σ active·sin(lag) over Θ's synapses.
 - In the encoder, weight and sense run from 0 to 1, a free cell's weights are 0.5, and surprise is 0. In `on_pre`,
   efficacy is the sense.
 - In continuous space, visits is the mean of the cell's counts, and give is
@@ -23,6 +25,7 @@ _PLACE_CELL = (*_BROADCAST, "posterior", "recruited", "closeness", "visits")
 VOCABULARY = {
     "theta": ("theta", *_BROADCAST, *_STATE_CELL, "gain", "depression", *_OSCILLATOR),
     "psi": ("psi", *_BROADCAST, "feedback", "active", "closing", "contrast", *_OSCILLATOR),
+    "phase": ("phase", *_BROADCAST, "active", "lag", "fired"),
     "memory": ("count", *_BROADCAST, *_STATE_CELL, "observed", "visits", "noise", "even"),
     "link": ("count", *_BROADCAST, "belief", "posterior", "flow"),
     "encoder": ("weight", *_BROADCAST, "sense", "won", "wins", "recruited"),
@@ -31,7 +34,7 @@ VOCABULARY = {
     "sense": ("weight", *_PLACE_CELL, "sense", "sensed", "count", "sense_memory"),
 }
 IN_SPACE = ("place", "sense")  # the continuous learner's
-PHASES = ("theta", "psi")
+PHASES = ("theta", "psi", "phase")
 # At a spike the row is not over, so in any other pathway `on_pre` and `on_post` read no more than this.
 AT_SPIKES = (*_BROADCAST, "efficacy")
 DRAWS = ("rand", "randn")

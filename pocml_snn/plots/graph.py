@@ -12,12 +12,14 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.analysis import principal_plane
+from pocml_snn.components.links import store
 from pocml_snn.plots.style import literal, new_axes
 from pocml_snn.worlds.walk import translate
 from pocml_snn.worlds.world import World
 
 MOST_IN_LEGEND = 12
 MAIN_LINK = 0.05  # the least share of a move that is drawn
+TRUSTED = 0.9
 SAME_PLACE = 0.5  # the similarity above which a move is taken to arrive at a cell
 
 
@@ -103,17 +105,25 @@ def _linked_moves(cognitive_map: CognitiveMap, cells: Array) -> tuple[Array, Arr
     return edges, np.array([layout[cell] for cell in range(len(cells))])
 
 
+def _is_embedded(cognitive_map: CognitiveMap) -> bool:
+    """Whether the embeddings show the map: the phases do not wrap, and they lead where the links do."""
+    if store.found_by_replay(cognitive_map) or not store.has_links(cognitive_map):
+        return not store.found_by_replay(cognitive_map)
+    made = store.links_of(cognitive_map).sum(axis=2)
+    return bool(np.average(store.trust_of(cognitive_map), weights=made) > TRUSTED)
+
+
 def learned_graph(cognitive_map: CognitiveMap, ax: Axes | None = None, *, world: World | None = None) -> Axes:
     """Draw the cells in use, where their embeddings put them, and the moves that binding makes between them.
 
-    Where links carry the map, it draws those, and lays the cells out by them. Each cell has the colour of the
-    observation that it expects. `world` only chooses the colours and the plane of projection, so that the picture
+    Where the phases wrap or do not fit, it draws the links, and lays the cells out by them. Each cell has the
+    colour of the observation that it expects. `world` only chooses the colours and the plane of projection, so that the picture
     can be compared with `world_graph`.
     """
     cells = np.flatnonzero(cognitive_map.memory.sum(axis=1) * cognitive_map.in_use > 0.5)
     if not len(cells):
         raise InputError("this map has no cell in use yet; let it learn first")
-    if cognitive_map.carried_by == "binding":
+    if _is_embedded(cognitive_map):
         embeddings = cognitive_map.q[cells]
         edges, places = (
             _bound_moves(cognitive_map, cells),

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from pocml_snn._support.arrays import Array
 from pocml_snn.agents.cognitive_map import CognitiveMap
 from pocml_snn.analysis import principal_plane
+from pocml_snn.components.links import store
 from pocml_snn.model.outcomes import Training
 from pocml_snn.plots.graph import learned_graph
 from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, new_axes
@@ -67,9 +68,9 @@ def learned_map(cognitive_map: CognitiveMap, ax: Axes | None = None) -> Axes:
     """Plot the states on their first two principal components, with an arrow s → s + v for each move seen.
 
     Past 1,024 states, the arrows are those of a few in the middle, in an inset.
-    Cells that only links have learned have no embeddings, so they are drawn as `learned_graph` draws them.
+    Cells that replay found have phases that wrap, and no embeddings, so they are drawn as `learned_graph` draws them.
     """
-    if cognitive_map.carried_by != "binding" and not cognitive_map.names_states:
+    if store.found_by_replay(cognitive_map):
         return learned_graph(cognitive_map, ax)
     ax = new_axes(ax)
     shown = cells_to_show(cognitive_map)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pocml_snn.components.links import store
 from pocml_snn.learners import learner_of
 from pocml_snn.learners.acting import sleep
 from pocml_snn.model.damage import damage_in
@@ -24,11 +25,11 @@ def _findings(outcome: EngineResult) -> Iterator[str]:
         yield "the test has observations or actions that training never met"
     if learned.protocol == "grounded" and (unmet := int((learned.memory.sum(axis=1) == 0).sum())):
         yield f"the training walk missed {unmet:,} of the {len(learned.theta):,} states"
-    if not learned.parameters.learn_psi and learned.carried_by == "binding":
+    if not learned.parameters.learn_psi and learned.parameters.binding:
         yield "the actions' phases were frozen, so any error in them stayed"
     if obstacle := learner_of(learned.parameters).obstacle(learned):
         yield obstacle
-    if (quarter := training.transitions // 4) >= 100 and learned.carried_by == "binding":
+    if (quarter := training.transitions // 4) >= 100 and not store.found_by_replay(learned):
         earlier, last = training.correct[-2 * quarter :].reshape(2, -1).mean(axis=1)
         if last > earlier + 0.05:
             yield f"accuracy was still rising as training ended ({earlier:.2f}, then {last:.2f})"

@@ -83,7 +83,7 @@ def _graphs(result: Result) -> Figure | None:
 
 def _curves(result: Result) -> Figure:
     figure, ((ax,),) = panels(size=(4.6, 3.2))
-    linked = any(outcome.map.carried_by != "binding" for outcome in result.engines.values())
+    linked = any(each.map.carried_by == "both" and each.map.names_states for each in result.engines.values())
     title = f"learning ({result.summary['protocol']})" + ", by binding alone" * linked
     plots.learning_curves(result.trainings, ax).set_title(title)
     return figure

@@ -41,6 +41,11 @@ def read_beside(synapses: Any, cells: Any, suffix: str, *names: str) -> None:
         synapses.variables.add_reference(f"{name}_{suffix}", cells, name, index="_presynaptic_idx")
 
 
+def read_at(synapses: Any, name: str, variable: str, index: str) -> None:
+    """Let each synapse read, as `name`, a variable of the one whose number it holds in `index`."""
+    synapses.variables.add_reference(name, synapses, variable, index=index)
+
+
 def outside_time(pathway: Any) -> None:
     """Let a pathway leave its synapses' event-driven variables, and the time of their last event, alone."""
     pathway.update_abstract_code = lambda *_, **__: setattr(pathway, "abstract_code", pathway.code)

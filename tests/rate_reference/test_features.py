@@ -37,5 +37,5 @@ def test_the_read_out_subtracts_the_floor_and_may_be_empty():
     states = f.phasors(
         np.array([[0.0, 0.0], [np.pi / 3, np.pi / 3], [np.pi, np.pi]])
     )  # similarities 1, ½, -1
-    assert f.read_out(states, states[0], 0.25) == pytest.approx([0.75, 0.25, 0], abs=1e-6)
-    assert not f.read_out(states, states[0], 1.5).any()
+    assert f.above_floor(f.similarity(states, states[0]), 0.25) == pytest.approx([0.75, 0.25, 0], abs=1e-6)
+    assert not f.above_floor(f.similarity(states, states[0]), 1.5).any()

@@ -17,13 +17,9 @@ def wire(net: Circuitry) -> None:
     shape, states, membrane = net.shape, net["state_cells"], SOLVERS[net.shape.solver]
     ring = net.add(*oscillators(net, shape.features, net["state_pool"], membrane))
     one_spike_at_a_time(
-        net.add(action_pathway(net, net["action_cells"], ring, shape.psi_rule, **net.options_for["psi"]))
+        action_pathway(net, net["action_cells"], ring, shape.psi_rule, **net.options_for["psi"])
     )
-    net.add(
-        state_pathway(
-            net, states, ring, membrane, shape.theta_rule, reads=shape.tied, **net.options_for["theta"]
-        )
-    )
+    state_pathway(net, states, ring, membrane, shape.theta_rule, reads=shape.tied, **net.options_for["theta"])
     if not shape.tied:
-        net.add(state_pathway(net, states, ring, membrane, shape.theta_rule, name="theta_back", kicks=False))
+        state_pathway(net, states, ring, membrane, shape.theta_rule, name="theta_back", kicks=False)
     net.monitor("oscillators", always=False)

@@ -5,9 +5,9 @@ from typing import Literal
 from pocml_snn._support.schema import schema, setting
 from pocml_snn.model.parameters import FoundRule, SharedParameters
 from pocml_snn.plasticity import shipped
-from rate_reference.links import UNTRIED
+from rate_reference.links import WEIGHING
 
-__all__ = ["UNTRIED", "LinkParameters"]
+__all__ = ["WEIGHING", "LinkParameters"]
 
 
 @schema
@@ -18,4 +18,4 @@ class LinkParameters(SharedParameters):
     links_learn: Literal["asleep", "awake"] = setting(
         "asleep", "unsupervised: by replay, or in one pass along the walk"
     )
-    carrier: Literal["best", "links"] = setting("best", "links: they predict even where binding does better")
+    binding: bool = setting(True, "false leaves binding out, so that the links are alone")

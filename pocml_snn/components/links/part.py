@@ -1,6 +1,5 @@
 """Links in the spiking engine: the values of their synapses, and the reverse."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,7 +9,7 @@ from pocml_snn._support.arrays import Array, padded_to
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.circuit.values import rule_values
 from pocml_snn.components.links import store
-from pocml_snn.components.links.parameters import UNTRIED
+from pocml_snn.components.links.parameters import WEIGHING
 from pocml_snn.components.links.rate import LinkedRate
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
@@ -38,10 +37,10 @@ def link_values(start: Map, links: Array, shape: Shape, intact: Array | None = N
 
 
 class Links(Part):
-    """While named states are learned, the prior is binding's own, since that is what Θ and Ψ learn from.
+    """They take part in the prior if `predicting`, their rule runs if `counting`, and the trust in binding learns
+    if `weighing`. With `spare` terminals, like worlds share a build, but replay and planning would cost more.
 
-    Links that are not `awake` are only there for another part to use. A `table` of counts, and of those that are
-    `intact`, takes the place of the map's list.
+    A `table` of counts, and of those that are `intact`, takes the place of the map's list. Such links predict alone.
     """
 
     wiring = "pocml_snn.components.links.wiring"
@@ -50,66 +49,68 @@ class Links(Part):
     def __init__(
         self,
         start: Map,
-        learning: bool = False,
         *,
-        awake: bool = True,
+        predicting: bool = True,
+        counting: bool = False,
+        weighing: bool = False,
+        spare: bool = False,
         table: Array | None = None,
         intact: Array | None = None,
     ) -> None:
         super().__init__(start)
-        self.learning, self.awake, self.misses = learning and awake, awake, store.Misses(start)
-        self._table, self._intact = table, intact
+        self.predicting, self.counting, self.weighing = predicting, counting, weighing
+        self._spare, self._table, self._intact = spare, table, intact
 
-    def twin(self) -> Engine | None:
-        return LinkedRate(self.map, self.learning) if self.awake else None
-
-    def shape(self) -> Shape:
-        rule = compiled_form(self.map.parameters.link_rule)
-        linked = store.linked_cells(self.map) if self._table is None else self._table.shape[1]
-        # Spare terminals would let like worlds share a build, but cost most in replay and in planning.
-        actions = -(-len(self.map.psi) // 4) * 4 if self.awake and self._table is None else len(self.map.psi)
-        return {"linked": linked, "linked_actions": actions, "link_rule": rule, "links_awake": self.awake}
-
-    def values(self, shape: Shape) -> dict[str, Any]:
-        if not self.awake:
-            return {}
-        silent = {} if self.map.names_states or "features" not in shape else {"oscillators.alive": False}
-        table = store.links_of(self.map) if self._table is None else self._table
-        return (
-            link_values(self.map, table, shape, self._intact)
-            | silent
-            | {
-                "terminals.untried": UNTRIED,
-                "state_cells.link_rate": self.learning * self.map.parameters.link_rate,
-                "state_cells.linking": store.predict(self.map, self.learning),
-                "state_cells.binding_share": self.map.names_states,
-            }
+    def twin(self) -> Engine:
+        return LinkedRate(
+            self.map, predicting=self.predicting, counting=self.counting, weighing=self.weighing
         )
 
+    def shape(self) -> Shape:
+        return {
+            "linked": store.linked_cells(self.map) if self._table is None else self._table.shape[1],
+            "linked_actions": -(-len(self.map.psi) // 4) * 4 if self._spare else len(self.map.psi),
+            "link_rule": compiled_form(self.map.parameters.link_rule),
+            "weighing": WEIGHING._asdict() if self._table is None else {},
+        }
+
+    def values(self, shape: Shape) -> dict[str, Any]:
+        table = store.links_of(self.map) if self._table is None else self._table
+        values = link_values(self.map, table, shape, self._intact) | {
+            "state_cells.link_rate": self.counting * self.map.parameters.link_rate,
+            "state_cells.linking": self.predicting,
+        }
+        if not shape["weighing"]:
+            return values
+        reliability, persistence = padded_to(store.reliability_of(self.map), shape["actions"], 2).T
+        return values | {
+            "terminals.trust": padded_to(store.trust_of(self.map), shape["linked_actions"], shape["linked"]),
+            "vouching.reliability": reliability,
+            "vouching.persistence": persistence,
+            "state_pool.weighing": self.weighing,
+            "state_pool.cells_in_play": max(self.map.in_use.sum(), 1),
+        }
+
     def decoded(self, network: Any, rows: Rows, activity: Activity) -> Activity:
-        if self.learning and self.map.names_states:
-            self.misses.add(rows.action, rows.teacher, activity.priors)
-        events = self.awake * network.beliefs_fired() * network.shape["linked"]
+        if network.shape["weighing"]:
+            credit = float(network.simulator.get("state_pool.credit")[0])
+            network.simulator.set({"state_pool.credit": 0})
+            activity = replace(activity, credit=credit if self.predicting else None)
+        events = network.beliefs_fired() * network.shape["linked"]
         return replace(activity, synaptic_events=activity.synaptic_events + events)
 
     def weights(self, network: Any, found: dict[str, Array]) -> dict[str, Array]:
-        if not self.learning and self._table is None:
-            return {}
-        tables = link_tables(
-            network, len(self.map.psi), network.shape["linked"], self.map.parameters.link_rule
-        )
-        return (
-            tables
-            if self._table is not None
-            else self.misses.with_links(tables.pop("links"), self.map) | tables
-        )
-
-    def snapshot(self) -> dict[str, Array]:
-        return self.misses.snapshot() if self.awake else {}
-
-    def restore(self, snapshot: Mapping[str, Array]) -> None:
-        if self.awake:
-            self.misses.restore(snapshot)
+        actions, cells, read, weights = len(self.map.psi), network.shape["linked"], network.simulator.get, {}
+        if self.counting or self._table is not None:
+            weights = link_tables(network, actions, cells, self.map.parameters.link_rule)
+        if self.counting and self._table is None:
+            weights |= store.listed(weights["links"])
+        if self.weighing:
+            reliability = np.column_stack([read("vouching.reliability"), read("vouching.persistence")])
+            weights |= store.weighed(
+                read("terminals.trust").reshape(-1, cells)[:actions], reliability[:actions]
+            )
+        return weights
 
 
 def link_tables(network: Any, actions: int, cells: int, rule: Any) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """Links on the rate engine: a thin layer over the reference."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from pocml_snn._support.arrays import Array
 from pocml_snn.components.binding import BindingRate, spared_in
@@ -13,44 +13,46 @@ from rate_reference.links import LinkedLearner
 
 
 class LinkedRate(BindingRate):
-    """While it learns named states, the prior is binding's own, since that is what Θ and Ψ learn from."""
+    """The three switches are those of the part."""
 
-    def __init__(self, cognitive_map: Map, learning: bool = False) -> None:
-        super().__init__(cognitive_map)
-        self.map, self.learning, links = cognitive_map, learning, store.links_of(cognitive_map)
-        self.rule = plasticity(
-            cognitive_map.parameters.link_rule, "links", links.shape, cognitive_map, lowest=0
-        )
-        self.learner.spared = spared_in(cognitive_map, links=store.intact_links(cognitive_map, links.shape))
+    def __init__(
+        self, start: Map, *, predicting: bool = True, counting: bool = False, weighing: bool = False
+    ) -> None:
+        super().__init__(start)
+        self.map, self.counting, links = start, counting, store.links_of(start)
+        self.rule = plasticity(start.parameters.link_rule, "links", links.shape, start, lowest=0)
+        self.learner.spared = spared_in(start, links=store.intact_links(start, links.shape))
         self.learner.spared.cut(links)
         self.learner = self.linked = LinkedLearner(
             **{field.name: getattr(self.learner, field.name) for field in fields(self.learner)},
             links=links,
-            linking=store.predict(cognitive_map, learning),
-            binding_share=float(cognitive_map.names_states),
+            trust=store.trust_of(start),
+            reliability=store.reliability_of(start),
+            linking=predicting,
+            weighing=weighing,
             link_rule=self.rule,
-            link_rate=learning * cognitive_map.parameters.link_rate,
+            link_rate=counting * start.parameters.link_rate,
         )
-        self.misses = store.Misses(cognitive_map)
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        self.linked.credit = 0.0
         activity = super().run(rows)
-        if self.learning and self.map.names_states:
-            self.misses.add(rows.action, rows.teacher, activity.priors)
-        return activity
+        return replace(activity, credit=float(self.linked.credit)) if self.linked.linking else activity
 
     def weights(self) -> dict[str, Array]:
-        if not self.learning:
-            return super().weights()
-        variables = variables_for_map(self.rule, "links", self.linked.links.shape)
-        return super().weights() | self.misses.with_links(self.linked.links, self.map) | variables
+        weights, linked = super().weights(), self.linked
+        if self.counting:
+            weights |= store.listed(linked.links) | variables_for_map(self.rule, "links", linked.links.shape)
+        return weights | (store.weighed(linked.trust, linked.reliability) if linked.weighing else {})
+
+    def _state(self) -> dict[str, Array]:
+        return super()._state() | {
+            name: getattr(self.linked, name) for name in ("links", "trust", "reliability")
+        }
 
     def snapshot(self) -> dict[str, Array]:
-        own = snapshot_of({"link_rule": self.rule}) | {"links": self.linked.links.copy()}
-        return super().snapshot() | self.misses.snapshot() | own
+        return super().snapshot() | snapshot_of({"link_rule": self.rule})
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         super().restore(snapshot)
-        self.misses.restore(snapshot)
         restore_rules({"link_rule": self.rule}, snapshot)
-        self.linked.links[...] = snapshot["links"]

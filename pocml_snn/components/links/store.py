@@ -1,11 +1,6 @@
-"""How a map holds its links, among its extra arrays.
-
-The map's memory, moves and cells in use are those of whatever carries the predictions. Where the links of an
-unsupervised map do, binding's are set aside, so that both can go on learning.
-"""
+"""How a map holds its links, and the trust in binding, among its extra arrays."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +10,8 @@ from pocml_snn._support.errors import InputError
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.map import AnyMap, Map
 
-SET_ASIDE = ("memory", "moves", "in_use")
-EXTRAS = ("links", "link_counts", "links_carry", "misbound", "last_miss", "link_memory", "stored_walk")
-EXTRAS += ("stored_signals",)  # type: ignore[assignment]
-EXTRAS += tuple(f"binding_{name}" for name in SET_ASIDE)  # type: ignore[assignment]
+OF_LINKS = ("links", "link_counts", "link_memory", "trust", "reliability")  # and their rules' variables
+OF_WALK = ("stored_walk", "stored_signals")
 LEAST_USE, LEAST_COUNT = 0.3, 0.01  # below these, a cell is free and a link is dropped
 
 
@@ -28,13 +21,13 @@ def linked_cells(cognitive_map: Map) -> int:
     return cells if cells <= most else 0 if cognitive_map.names_states else most
 
 
-def carry(cognitive_map: Map) -> bool:
-    return bool(np.any(cognitive_map.extras.get("links_carry", False)))
+def has_links(cognitive_map: Map) -> bool:
+    return len(cognitive_map.extras.get("links", ())) > 0
 
 
-def predict(cognitive_map: Map, learning: bool) -> bool:
-    """Whether the links take part in the prior. While Θ and Ψ learn, they would hide binding's errors."""
-    return carry(cognitive_map) and not (learning and cognitive_map.names_states)
+def found_by_replay(cognitive_map: Map) -> bool:
+    """Whether replay found the cells. Their phases then wrap, and stand for no embedding."""
+    return bool(np.any(cognitive_map.extras.get("found_by_replay", False)))
 
 
 def stored(cognitive_map: Map, name: str, rows: int | None, columns: int) -> Array:
@@ -57,6 +50,47 @@ def links_of(cognitive_map: Map) -> Array:
     return table
 
 
+def linked_weights(cognitive_map: Map, always: bool = False) -> tuple[Array, Array]:
+    """The links, and the memory of their cells. Until a map has links, that is taken as empty, unless `always`."""
+    memory = cognitive_map.memory[: linked_cells(cognitive_map)]
+    return links_of(cognitive_map), memory * (always or has_links(cognitive_map))
+
+
+def unlinked(cognitive_map: Map) -> dict[str, Array]:
+    """The arrays that leave a map with no link, and with binding untested."""
+    blank = without(cognitive_map, *OF_LINKS)
+    variables = {name: 0 * held for name, held in cognitive_map.extras.items() if name not in blank.extras}
+    return variables and variables | listed(np.zeros((0, 0, 0))) | weighed(
+        trust_of(blank), reliability_of(blank)
+    )
+
+
+def _shares(name: str, values: Array) -> Array:
+    if ((values < 0) | (values > 1)).any():
+        raise InputError(f"this map is damaged: its array {name!r} holds shares that are not from 0 to 1")
+    return values
+
+
+def trust_of(cognitive_map: Map) -> Array:
+    """How often binding was right on each move, indexed [action, cell]."""
+    return _shares(
+        "trust", stored(cognitive_map, "trust", linked_cells(cognitive_map), len(cognitive_map.psi)).T.copy()
+    )
+
+
+def reliability_of(cognitive_map: Map) -> Array:
+    """For each action, how often binding was right where it led to a cell, and how often the agent stayed where
+    it did not. Untested, binding is taken at its word."""
+    if "reliability" not in cognitive_map.extras:
+        return np.tile([1.0, 0.0], (len(cognitive_map.psi), 1))
+    return _shares("reliability", stored(cognitive_map, "reliability", len(cognitive_map.psi), 2))
+
+
+def weighed(trust: Array, reliability: Array) -> dict[str, Array]:
+    """The reverse of `trust_of` and `reliability_of`."""
+    return {"trust": trust.T.copy(), "reliability": reliability.copy()}
+
+
 def intact_links(cognitive_map: Map, shape: tuple[int, ...]) -> Array:
     """True for each link that `link_lesion` spares."""
     if not (lesion := cognitive_map.parameters.link_lesion):
@@ -70,93 +104,45 @@ def listed(table: Array) -> dict[str, Array]:
     return {"links": np.column_stack([cell, action, onward]).astype(np.int32), "link_counts": table[found]}
 
 
-def as_map(table: Array, memory: Array, cells: int) -> dict[str, Array]:
-    """The arrays of a map of so many cells, from what replay has learned. Its free cells lose their traces."""
-    used, spare = memory.sum(axis=1) > LEAST_USE, ((0, cells - len(memory)), (0, 0))
+def as_map(table: Array, memory: Array, start: Map) -> dict[str, Array]:
+    """The arrays of a map like `start`, from what replay has learned. Its free cells lose their traces."""
+    used = memory.sum(axis=1) > LEAST_USE
     table, memory = table * np.outer(used, used), memory * used[:, None]
     moves = table.sum(axis=2).T
     return listed(table) | {
-        "link_memory": memory,
-        "memory": np.pad(memory, spare),
-        "moves": np.pad(moves * (moves > LEAST_USE), spare),
-        "in_use": np.pad(used, spare[0]),
+        "found_by_replay": np.ones(1, dtype=bool),
+        "memory": padded_to(memory, *start.memory.shape),
+        "moves": padded_to(moves * (moves > LEAST_USE), *start.moves.shape),
+        "in_use": padded_to(used, len(start.theta)),
     }
 
 
 def changed(cognitive_map: AnyMap, arrays: dict[str, Array]) -> AnyMap:
-    main = {name: arrays[name] for name in ("memory", "moves") if name in arrays}
+    main = {name: arrays[name] for name in ("theta", "psi", "memory", "moves") if name in arrays}
     extras = {name: values for name, values in arrays.items() if name not in main}
     return replace(cognitive_map, **main, extras={**cognitive_map.extras, **extras})  # type: ignore[arg-type]
 
 
-def grown(cognitive_map: AnyMap) -> AnyMap:
-    """Give the arrays here room for the cells that the map has gained."""
-    cells, linked, extras = len(cognitive_map.theta), linked_cells(cognitive_map), dict(cognitive_map.extras)
-    for name, values in cognitive_map.extras.items():
+def grown(before: Map, after: AnyMap) -> AnyMap:
+    """Give the arrays here room for the cells that a map has gained, and its new oscillators phases that add up."""
+    linked, extras = linked_cells(after), dict(after.extras)
+    for name, values in after.extras.items():
         if name.startswith("links."):
             extras[name] = padded_to(values, len(values), linked, linked)
-        elif name.startswith(("link_memory", "binding_")):
-            extras[name] = padded_to(values, linked if name.startswith("link") else cells, *values.shape[1:])
-    return replace(cognitive_map, extras=extras)
-
-
-def without_observations(cognitive_map: AnyMap) -> AnyMap:
-    seen = ("stored_walk", "stored_signals", "link_memory", "binding_memory", "binding_moves")
-    return replace(
-        cognitive_map,
-        extras={n: v for n, v in cognitive_map.extras.items() if n.partition(".")[0] not in seen},
+        elif name.startswith(("link_memory", "trust")):
+            extras[name] = padded_to(values, linked, *values.shape[1:])
+    if not found_by_replay(before):
+        return replace(after, extras=extras)
+    # Wrapped phases follow from no embedding. But if two oscillators' phases close every loop, so does their sum.
+    (cells, known), theta, psi = before.theta.shape, after.theta.copy(), after.psi.copy()
+    pairs = stream(before.seed, "new oscillators").integers(known, size=(2, theta.shape[1] - known))
+    theta[:cells, known:], psi[:, known:] = (
+        phases[:, pairs].sum(axis=1) for phases in (before.theta, before.psi)
     )
+    return replace(after, theta=theta, psi=psi, extras=extras)
 
 
-def without_links(cognitive_map: AnyMap) -> AnyMap:
-    """The map that binding alone has learned."""
-    if carry(cognitive_map) and not cognitive_map.names_states:
-        cells = len(cognitive_map.theta)
-        own = {
-            "memory": stored(cognitive_map, "binding_memory", cells, cognitive_map.memory.shape[1]),
-            "moves": stored(cognitive_map, "binding_moves", *cognitive_map.moves.shape),
-            "in_use": cognitive_map.extras.get("binding_in_use", np.zeros(cells, dtype=bool)),
-        }
-        cognitive_map = changed(cognitive_map, own)
-    return replace(
-        cognitive_map,
-        extras={n: v for n, v in cognitive_map.extras.items() if n.partition(".")[0] not in EXTRAS},
-    )
-
-
-class Misses:
-    """Notes which moves between named states binding missed when each was last made, and its latest miss."""
-
-    def __init__(self, cognitive_map: Map) -> None:
-        self.missed = stored(cognitive_map, "misbound", *cognitive_map.moves.shape) > 0
-        self.state = np.full(1, -1)
-        self.moves = np.array([cognitive_map.transitions])
-        self.last = stored(cognitive_map, "last_miss", 1, 1)  # the moves that had been made by then
-
-    def add(self, actions: Array, teacher: Array, priors: Array) -> None:
-        states = np.concatenate([self.state, teacher])
-        (rows,) = np.nonzero(actions >= 0)
-        self.missed[states[rows], actions[rows]] = missed = priors[rows, teacher[rows]] <= 0.5
-        if missed.any():
-            self.last[:] = self.moves + np.flatnonzero(missed)[-1] + 1
-        self.moves += len(rows)
-        self.state[:] = states[-1]
-
-    def with_links(self, table: Array, start: Map) -> dict[str, Array]:
-        """The links carry the predictions unless binding has settled: one that drifts is right only at times."""
-        if not start.names_states:
-            return listed(table)
-        made = table.sum(axis=2).T
-        needed = made[self.missed].sum() > 0.002 * made.sum() or self.last.item() > 0.75 * self.moves.item()
-        return listed(table) | {
-            "misbound": self.missed.copy(),
-            "last_miss": self.last.copy(),
-            "links_carry": np.array([needed or start.parameters.carrier == "links"]),
-        }
-
-    def snapshot(self) -> dict[str, Array]:
-        return {f"misses.{name}": values.copy() for name, values in vars(self).items()}
-
-    def restore(self, snapshot: Mapping[str, Array]) -> None:
-        for name, values in vars(self).items():
-            values[...] = snapshot[f"misses.{name}"]
+def without(cognitive_map: AnyMap, *names: str) -> AnyMap:
+    """Return the map without these extra arrays, and the variables of their rules."""
+    kept = {name: held for name, held in cognitive_map.extras.items() if name.partition(".")[0] not in names}
+    return replace(cognitive_map, extras=kept)

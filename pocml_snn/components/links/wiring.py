@@ -1,4 +1,4 @@
-"""The links between state cells, and what they do awake: correct binding's prior, and count the moves."""
+"""The links between state cells, and what they do awake: pass the belief on, and count the moves."""
 
 from typing import Any
 
@@ -8,30 +8,18 @@ from pocml_snn.circuit.rhythm import link
 from pocml_snn.circuit.state_cells import EXCITE
 from pocml_snn.circuit.synapse_code import EFFICACY, PARTS, FittedRule, statements
 from pocml_snn.circuit.terminals import read_own_cell, terminals
-from pocml_snn.simulator.internals import connect_all, sum_on_clock
+from pocml_snn.components.links import weighing
+from pocml_snn.simulator.internals import connect_all
 
 LINKED_CELL = """
 sent : 1                      # the trace of its spike in the belief slot
 linked : 1                    # dendrite: the belief, through the links
-bound : 1                     # dendrite: what binding gives it, above the noise floor
 linking : 1 (shared, constant)         # 1 if the links take part in the prior
-binding_share : 1 (shared, constant)   # 0 where the cells have no phases
 link_rate : 1 (shared, constant)
-belief_mass : 1 (linked)
-all_linked : 1 (linked)
-all_bound : 1 (linked)
 """
-BOUND = "bound = int(alive)*clip(similarity - floor_level*read_noise, 0, inf)"
-# Binding predicts for the share of the belief whose move has no link.
-CORRECTED = """
-unlinked = binding_share*clip(belief_mass - all_linked, 0, inf)
-corrected = linked + unlinked*bound/(all_bound + tiny)
-excitation += linking*int(slot == PRIOR)*(int(alive)*corrected - excitation)
-"""
-POOLING = "all_linked_post = linked_pre : 1 (summed)\nall_bound_post = bound_pre : 1 (summed)"
+FOLLOW = "\nexcitation += linking*int(slot == PRIOR)*(int(alive)*{prior} - excitation)"
 TERMINAL = """
 share : 1                     # of the belief that its cell fired, if it is open
-untried : 1 (shared, constant)
 belief_mass : 1 (linked)
 sent : 1 (linked)
 """
@@ -64,34 +52,28 @@ def _fitted(net: Circuitry) -> FittedRule:
 
 
 def extend(net: Circuitry) -> None:
-    if not net.shape.links_awake:
-        return
     events = {"link": "slot == POSTERIOR and last_step == 1 and link_rate > 0"}
     net.extend_cells(
         "state_cells", LINKED_CELL, events=events if _needs_all_cells(net.shape.link_rule) else {}
     )
     net.options_for["state_cells"] |= {
-        "excite": EXCITE + CORRECTED,
+        "excite": EXCITE + FOLLOW.format(prior=weighing.PRIOR if net.shape.weighing else "linked"),
         "rates": "theta_rate + psi_rate + memory_rate + link_rate",
     }
-    net.extend_cells("state_pool", "all_linked : 1\nall_bound : 1")
     net.extend_cells("terminals", TERMINAL, "slot", events={"send": "slot == PHASE and held > 0"})
+    if net.shape.weighing:
+        weighing.extend(net)
 
 
-def _wake(net: Circuitry, weight: str = "count", untried: str = "untried", words: Any = None) -> None:
+def _wake(net: Circuitry, weight: str = "count", untried: str = weighing.UNTRIED, words: Any = None) -> None:
     """Another part may say what a link transmits, what is added to their total, and what a rule's words mean."""
     cells, pool, ends, rule = net["state_cells"], net["state_pool"], net["terminals"], net.shape.link_rule
-    link(cells, pool, "belief_mass", "all_linked", "all_bound")
     link(ends, pool, "belief_mass")
     read_own_cell(net, "sent")
     cells.run_on_event("belief_spike", "sent = efficacy")
     cells.run_regularly("sent = 0; linked = 0", clock=net.theta, name="state_cells_unlink")
-    cells.run_regularly(BOUND, clock=net.gamma, order=-2, name="state_cells_bound")
     ends.run_regularly("open = 0", clock=net.theta, name="terminals_close")
     ends.run_regularly(HOLD.format(untried=untried), order=1, name="terminals_hold")
-    pooling = net.synapses(cells, pool, "link_pooling", POOLING)
-    connect_all(pooling)
-    sum_on_clock(pooling, net.gamma, "start", -1)
     fitted = _fitted(net)
     sent = statements(
         f"linked_post += held_pre*{weight}", _learning(fitted, "on_pre", "1", efficacy="share_pre")
@@ -106,8 +88,9 @@ def _wake(net: Circuitry, weight: str = "count", untried: str = "untried", words
 
 def wire(net: Circuitry) -> None:
     ends, fitted = terminals(net), _fitted(net)
-    if net.shape.links_awake:
-        _wake(net, **net.options_for["links"])
+    _wake(net, **net.options_for["links"])
+    if net.shape.weighing:
+        weighing.wire(net)
     links = net.synapses(
         ends, net["state_cells"], "links", statements("count : 1", link_damage.VARIABLES, fitted.equations)
     )

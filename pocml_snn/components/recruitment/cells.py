@@ -8,6 +8,7 @@ from typing import Any
 
 from pocml_snn.circuit.circuitry import Circuitry
 from pocml_snn.circuit.rhythm import link
+from pocml_snn.circuit.state_cells import EXCITE as FILTER
 from pocml_snn.components.recruitment.gate_names import GATE_NAMES
 from pocml_snn.components.recruitment.gates import Gates
 
@@ -21,8 +22,6 @@ mismatch : 1
 noise : 1                     # third factor: the running share of observations that mismatch
 match_level : 1 (shared, constant)
 noise_rate : 1 (shared, constant)
-belief_mass : 1 (linked)
-belief_energy : 1 (linked)
 oscillator_spikes : 1 (linked)
 contrast : 1 (linked)
 """
@@ -30,9 +29,9 @@ contrast : 1 (linked)
 EXCITE = """
 predicted = in_use*int(similarity*belief_mass > 0.5*oscillator_spikes*contrast*sqrt(belief_energy))
 matching = in_use*int(likelihood > match_level)
-replayed = belief*int(action >= 0)
 hit = predicted*matching
-excitation = int(alive)*(int(slot == BELIEF)*replayed + int(slot == PRIOR)*predicted + int(slot == POSTERIOR)*hit)
+gated = int(alive)*(int(slot == BELIEF)*replayed + int(slot == PRIOR)*predicted + int(slot == POSTERIOR)*hit)
+excitation = recruiting*gated + (1 - recruiting)*excitation
 """
 REST = "sure = 0; mismatch = 0"
 CALL = """
@@ -54,15 +53,17 @@ noise_post += noise_rate_post*(mismatch_post - noise_post)
 
 
 def make_recruitable(net: Circuitry) -> None:
-    net.extend_cells("state_cells", RECRUITABLE)
-    net.options_for["state_cells"] |= {"called_on": True, "excite": EXCITE}
+    net.extend_cells("state_cells", RECRUITABLE, "recruiting")
+    net.extend_cells("state_pool", "", "recruiting")
+    options = net.options_for["state_cells"]
+    options |= {"called_on": "recruiting", "excite": options.get("excite", FILTER) + EXCITE}
     net.broadcast["sure"] = ("state_cells", "sure")
 
 
 def call_on(net: Circuitry, gates: Gates, remap: Any) -> None:
     """Connect the gates, and the remap cell, to the state cells."""
     states = net["state_cells"]
-    link(states, net["state_pool"], "belief_mass", "belief_energy", "oscillator_spikes", "contrast")
+    link(states, net["state_pool"], "oscillator_spikes", "contrast")
     states.run_regularly(REST, clock=net.theta, name="state_cells_settle")
     gates.output("onward", states, CALL.format(who="predicted_post"))
     competing = gates.synapses(states, gates.cells, "competing", None, on_post=COMPETE)

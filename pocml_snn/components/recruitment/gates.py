@@ -19,6 +19,7 @@ opens : 1 (constant)          # in slots from the start of the cycle
 ready : boolean               # it fires at most once per cycle
 slot : integer (linked)
 latency : 1 (linked)
+recruiting : 1 (linked)
 """
 PLATEAU = """
 plateau : 1                   # dendrite: the sum of this cycle's inputs
@@ -67,8 +68,9 @@ def gated_cells(
         method="euler",
     )
     link(cells, rhythm.pacemaker, "slot", "latency")
+    link(cells, rhythm.row, "recruiting")
     cells.opens = opens
-    cells.run_regularly(f"v = 0*mV; ready = True\n{rest}", clock=rhythm.theta, name=f"{name}_rest")
+    cells.run_regularly(f"v = 0*mV; ready = recruiting > 0\n{rest}", clock=rhythm.theta, name=f"{name}_rest")
     return cells
 
 

@@ -86,11 +86,11 @@ def make_pairable(net: Circuitry) -> None:
         "closing" if "closing" in rule["factors"] else "1" if rule["every_cycle"] else "closing + active"
     )
     events = {
-        "compare": "slot == PRIOR and last_step == 1 and active > 0",
+        "compare": "slot == PRIOR and last_step == 1 and recruiting > 0 and active > 0",
         "close": "slot == POSTERIOR and last_step == 1 and closing > 0",
         "learn": f"slot == POSTERIOR and last_step == 1 and {eligible} > 0",
     }
-    net.extend_cells("action_cells", PAIRABLE, events=events)
+    net.extend_cells("action_cells", PAIRABLE, "recruiting", events=events)
     net.extend_cells("oscillators", OSCILLATOR_DENDRITE)
 
 

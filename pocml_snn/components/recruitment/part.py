@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pocml_snn.components.recruitment.rate import RecruitmentRate
 from pocml_snn.components.recruitment.rules import own_rules, set_rates
 from pocml_snn.components.recruitment.state import Log, extras_of, first_patience, settings_of
 from pocml_snn.model.damage import living_cells
-from pocml_snn.model.engine import Activity, Engine, Rows
+from pocml_snn.model.engine import Activity, Engine, Input, Rows
 from pocml_snn.model.learner import Population
 from pocml_snn.model.map import Map
 
@@ -57,16 +57,17 @@ def _fired(network: Any, population: str, rows: Rows, cells: int) -> Array:
 
 
 class Recruiting(Part):
-    """`log` serves whichever engine is opened."""
+    """`log` serves whichever engine is opened. Unless it is `active`, its gates are silent."""
 
     wiring = "pocml_snn.components.recruitment.wiring"
+    inputs: ClassVar = {"recruiting": Input("1 while the gates decide what fires and learns")}
 
-    def __init__(self, start: Map) -> None:
+    def __init__(self, start: Map, *, active: bool = True) -> None:
         super().__init__(start)
-        self.extras, self.log = extras_of(start), Log(start)
+        self.extras, self.log, self.active = extras_of(start), Log(start), active
 
-    def twin(self) -> Engine:
-        return RecruitmentRate(self.map, self.log)
+    def twin(self) -> Engine | None:
+        return RecruitmentRate(self.map, self.log) if self.active else None
 
     def shape(self) -> Shape:
         return {"observations": -(-len(self.map.observation_labels) // 16) * 16}
@@ -76,6 +77,8 @@ class Recruiting(Part):
         values: dict[str, Any] = {
             f"{HOLDERS.get(name, 'state_cells')}.{name}": settings[name] for name in settings
         }
+        if not self.active:
+            return values
         alive = values["state_cells.alive"] = living_cells(self.map)["states"]  # free cells too
         in_use = extras["in_use"] & alive
         returns = padded_to(extras["returns"], actions, actions)
@@ -99,9 +102,13 @@ class Recruiting(Part):
         }
 
     def steer(self, rows: Rows) -> None:
-        set_rates(rows, self.map.parameters)
+        rows.recruiting = np.full(len(rows), float(self.active))
+        if self.active:
+            set_rates(rows, self.map.parameters)
 
     def decoded(self, network: Any, rows: Rows, activity: Activity) -> Activity:
+        if not self.active:
+            return activity
         gates = _fired(network, "gate_cells", rows, len(GATE_NAMES))
         (remapped,), (confident,) = (
             _fired(network, name, rows, 1) for name in ("remap_cell", "confidence_cell")
@@ -113,6 +120,8 @@ class Recruiting(Part):
         return replace(activity, readouts=readouts, spike_count=activity.spike_count + own)
 
     def weights(self, network: Any, found: dict[str, Array]) -> dict[str, Array]:
+        if not self.active:
+            return {}
         read, actions, room = network.simulator.get, len(self.map.psi), network.shape["actions"]
         in_use, strong = read("state_cells.in_use") > 0, read("lateral.strong").reshape(room, -1)[:actions]
         own = {

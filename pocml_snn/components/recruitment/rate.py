@@ -36,6 +36,9 @@ class RecruitmentRate(Engine):
         learner.theta, learner.counts = cognitive_map.theta.copy(), cognitive_map.memory.copy()
         learner.visits, learner.sightings = learner.counts.sum(axis=1), learner.counts.sum(axis=0)
         learner.used = int(np.flatnonzero(extras["in_use"]).max(initial=-1)) + 1
+        learner.alive = learner.alive & (
+            extras["in_use"] | (np.arange(cells) >= learner.used)
+        )  # replay leaves gaps
         learner.patience = first_patience(cognitive_map)
         learner.noise = float(extras["noise"][0])
         learner.refresh()

@@ -94,6 +94,7 @@ TERMINAL = """
 carried : 1                   # its cell's share, if it is open
 damaged : 1 (shared, constant)
 returned : 1                  # what its links hand back
+borrowed : 1                  # what they are lent
 offered : 1                   # to a new chain
 kept : 1                      # the share of its links that outlasts the replay
 targets : 1 (shared, constant)         # the cells that its links may lead to
@@ -108,8 +109,19 @@ TERMINAL_EVENTS = {
     "damage": "consolidating*damaged > 0",
 }
 CLOSE = "offered = open*gift; open = 0; kept = lasting*(1 - renewed); total *= 1 - consolidating"
-HOLD = (
-    "held = open*outgoing/(total + untried_count + link_floor*targets); returned = 0; carried = open*outgoing"
+HOLD = """
+held = open*outgoing/(total + borrowed + untried_count + link_floor*targets)
+returned = 0
+carried = open*outgoing
+"""
+LENDING = """
+lent : 1                      # by the link back, for this replay
+reciprocal : integer (constant)
+borrows : boolean (constant)
+borrowed_pre = lent : 1 (summed)
+"""
+LEND = (
+    "lent = lending_pre*int(borrows and intact)*(count_back + int(i % {linked} == j)*(blocking - count_back))"
 )
 SETTLE = """
 count = clip(count*kept_pre*(1 - renewed_post) + tag, 0, inf)
@@ -123,9 +135,9 @@ total_pre -= count
 total_pre += count
 """
 LINK_PATHWAYS = {
-    "forward": "forward_drive_post += held_pre*(count + link_floor)",
+    "forward": "forward_drive_post += held_pre*({weight} + link_floor)",
     # The same synapse, read the other way. What flows is pre × weight × post, and is what `counts` counts.
-    "listen": "flow = held_pre*(count + link_floor)*ratio_post; returned_pre += flow",
+    "listen": "flow = held_pre*({weight} + link_floor)*ratio_post; returned_pre += flow",
     "chain": "tag += first_count_post*offered_pre*joined_post",
     "settle": SETTLE,
     "damage": DAMAGE,

@@ -28,7 +28,8 @@ def _links(net: Circuitry) -> None:
         "terminals", events=eqs.TERMINAL_EVENTS | {"listen": f"held{everywhere} > 0 and onward == 0"}
     )
     names = {"belief": "carried_pre", "posterior": "share_post", "third_factor": "heard_third_factor"}
-    fitted, on_pre = FittedRule(rule, names, stream=4), dict(eqs.LINK_PATHWAYS)
+    fitted, weight = FittedRule(rule, names, stream=4), "count + lent" if net.shape.lends else "count"
+    on_pre = {event: code.replace("{weight}", weight) for event, code in eqs.LINK_PATHWAYS.items()}
     on_pre["forward"] += "\n" + _tagging(fitted, "on_pre", "1", efficacy="carried_pre", surprise="0.0")
     on_post = {
         "forward_spike": _tagging(fitted, "on_post", "relinking_post", efficacy=EFFICACY.format("post"))
@@ -43,7 +44,7 @@ def _links(net: Circuitry) -> None:
         where = "1" if rule["every_cycle"] else "int(carried_pre > 0)"
         on_post["relearn"] = _tagging(fitted, "update", where, flow="(carried_pre*share_post)")
     sides = ({event: (event, code) for event, code in side.items()} for side in (on_pre, on_post))
-    net.extend_synapses("links", f"{TAGGED}\nchanged : boolean", *sides)
+    net.extend_synapses("links", f"{TAGGED}\nchanged : boolean" + eqs.LENDING * net.shape.lends, *sides)
 
 
 def _memory(net: Circuitry) -> None:

@@ -20,6 +20,12 @@ class ReplayParameters(SharedParameters):
     resting: float = setting(
         0.02, "the chance that a cell sits out a replay, so that copies merge", ge=0, le=0.25
     )
+    lending: float = setting(
+        0.5,
+        "the weight in replay of a link as evidence for the way back, by the opposite action",
+        ge=0,
+        le=10,
+    )
     blocked_moves: bool = setting(
         True, "whether binding tries a walk again, with its blocked moves as an action"
     )

@@ -33,9 +33,14 @@ class Replaying(Part):
     wiring = "pocml_snn.components.replay.wiring"
     cues: ClassVar = {timing.ASLEEP: CUES}
 
+    def __init__(self, start: Map, *, lends: bool = False) -> None:
+        """A network that `lends` can be told which actions are opposites."""
+        super().__init__(start)
+        self.lends = lends
+
     def shape(self) -> Shape:
         rule = compiled_form(self.map.parameters.memory_rule)
-        return {"replayed_memory_rule": rule, "replay_constants": CONSTANTS._asdict()}
+        return {"replayed_memory_rule": rule, "replay_constants": CONSTANTS._asdict(), "lends": self.lends}
 
 
 class Replayer(Protocol):
@@ -57,11 +62,13 @@ class Replayer(Protocol):
     def restore(self, snapshot: Mapping[str, Array]) -> None: ...
 
 
-def replayer_on(engine: object, start: Map, links: Array, memory: Array) -> Replayer:
-    """Put an engine to sleep, with these weights to start from."""
+def replayer_on(
+    engine: object, start: Map, links: Array, memory: Array, opposites: Array | None = None
+) -> Replayer:
+    """Put an engine to sleep, with these weights to start from. `opposites` has each action's, or -1."""
     if isinstance(engine, Spiking):
-        return ReplaySpiking(engine, start, links, memory)
-    return ReplayRate(start, links, memory)
+        return ReplaySpiking(engine, start, links, memory, opposites)
+    return ReplayRate(start, links, memory, opposites)
 
 
 def with_innate_links(links: Array, memory: Array, seed: int, age: int) -> tuple[Array, Array]:

@@ -21,7 +21,9 @@ from rate_reference.replay import Replayer
 class ReplayRate:
     STATE = ("links", "memory", "belief", "youth", "returns", "changes")
 
-    def __init__(self, cognitive_map: Map, links: Array, memory: Array) -> None:
+    def __init__(
+        self, cognitive_map: Map, links: Array, memory: Array, opposites: Array | None = None
+    ) -> None:
         chosen, self._shapes = cognitive_map.parameters, {"links": links.shape, "link_memory": memory.shape}
         given = {"links": chosen.link_rule, "link_memory": chosen.memory_rule}
         self.rules = {  # the reference has a faster way to count
@@ -42,6 +44,7 @@ class ReplayRate:
             memory_rate=float(scheduled(chosen, "memory", cognitive_map.transitions)),
             steps=chosen.replay_steps,
             spared=spared,
+            opposites=opposites,
         )
 
     def _replay(self, planned: Planned) -> Array:

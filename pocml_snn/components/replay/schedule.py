@@ -7,6 +7,8 @@ In shares of the sleep:
   chained. A chain grows if it predicts better, and fades if not.
 - From 0.2 to 0.8, a cell is all but silenced for a replay with the chance `resting`, or up to 4 times that if it is
   seldom used. A copy then takes over its links.
+- Until 0.94, two actions whose phases cancel lend each other their links, reversed, so a move also tells of the way back.
+  Such a move is also lent a little weight for being blocked.
 - From 0.6 to 0.94, a cell's excitability is its use to the power BIAS, so the more used of two copies wins.
 
 Latencies are shifted by a random part of a time step in each slot. Otherwise rounding favours the leading cell at
@@ -114,6 +116,7 @@ class Schedule:
             bias=BIAS * merging,
             rest=chosen.resting * (RESTING[0] < done < RESTING[1]),
             draws=self._draws.take(offset + np.arange(self.cells), mode="wrap"),
+            lending=chosen.lending * (done < VALIDATION_AT),
             signals=np.column_stack([heard, (rows % chosen.third_factor_period == 0) & (actions != NONE)]),
         )
         return Planned(number, rows, stretch, offset, rng.random(2 * ROWS))

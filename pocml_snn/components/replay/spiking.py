@@ -24,7 +24,14 @@ OWN_CELLS = ("link_cells", "surprise_cell", "bump_cell")  # the others fire on c
 ACTIVE = "state_cells state_pool action_cells observation_cells terminals links memory_in".split()  # noqa: SIM905
 ACTIVE += ["time_cells", "recall", "surprise_cell", "surprises", "bump_cell", "walls"]
 # Broadcast, and steady through a replay: each with its name in a stretch.
-SIGNALS = {"reach": "reach", "lasting": "keep", "untried_count": "untried", "bias": "bias", "rest": "rest"}
+SIGNALS = {
+    "reach": "reach",
+    "lasting": "keep",
+    "untried_count": "untried",
+    "bias": "bias",
+    "rest": "rest",
+    "lending": "lending",
+}
 CUES = {
     "action": index("the action cell that fires at the end of this slot"),
     "observation": index("the observation cell that does"),
@@ -79,6 +86,17 @@ def _cues(planned: Planned) -> dict[str, Array]:
     )
 
 
+def _reciprocals(opposites: Array | None, cells: int) -> dict[str, Any]:
+    """Pair each link with the one that joins the same two cells the other way, under the opposite action."""
+    if opposites is None:
+        return {"links.reciprocal": 0, "links.borrows": False}
+    back, here, there = np.ix_(opposites, np.arange(cells), np.arange(cells))
+    return {
+        "links.reciprocal": (back.clip(0) * cells + there) * cells + here,
+        "links.borrows": np.broadcast_to(back != NONE, (len(opposites), cells, cells)),
+    }
+
+
 def _in_network(population: str) -> str:
     return population.replace("link_cells", "state_cells")
 
@@ -86,7 +104,9 @@ def _in_network(population: str) -> str:
 class ReplaySpiking:
     """The sleep takes the network's first cells, as many as `memory` has rows."""
 
-    def __init__(self, network: Spiking, start: Map, links: Array, memory: Array) -> None:
+    def __init__(
+        self, network: Spiking, start: Map, links: Array, memory: Array, opposites: Array | None = None
+    ) -> None:
         self.network, self.parameters, self._shapes = network, start.parameters, (len(links), *memory.shape)
         chosen, shape, (_, cells, symbols) = start.parameters, network.shape, self._shapes
         self._state = [name for name in network.simulator.state_names if name.partition(".")[0] in ACTIVE]
@@ -97,6 +117,7 @@ class ReplaySpiking:
         network.simulator.set(
             dict.fromkeys(self._state, 0)
             | link_values(start, links, shape)
+            | (_reciprocals(opposites, shape["linked"]) if shape["lends"] else {})
             | rule_values(
                 "memory_in", chosen.memory_rule, {name: padded_to(held, *size) for name, held in own.items()}
             )

@@ -16,7 +16,7 @@ from pocml_snn.circuit.rhythm import link
 from pocml_snn.circuit.terminals import read_own_cell
 from pocml_snn.components.replay import equations as eqs
 from pocml_snn.components.replay import learning
-from pocml_snn.simulator.internals import connect_all, sum_on_clock
+from pocml_snn.simulator.internals import connect_all, read_at, sum_on_clock
 
 MODE = timing.ASLEEP
 FIRING = {"threshold": "v > v_peak and ready", "reset": "ready = False", "method": "exact"}
@@ -31,7 +31,7 @@ def extend(net: Circuitry) -> None:
     net.extend_cells("state_pool", eqs.POOL, "reach", "onward", "latency", events=signals)
     net.extend_cells("action_cells", "stuck : 1", "storing")
     net.extend_cells("observation_cells", "was_active : 1", "storing")
-    cues = ("onward", "relinking", "lasting", "untried_count", "consolidating")
+    cues = ("onward", "relinking", "lasting", "untried_count", "consolidating", "lending")
     net.extend_cells("terminals", eqs.TERMINAL, *cues)
     learning.extend(net)
 
@@ -41,12 +41,8 @@ def _dense(net: Circuitry, source: str, target: str, name: str, model: str = "",
     return made
 
 
-def _state_cells(net: Circuitry) -> None:
-    cells, pool, each_replay = (
-        net["state_cells"],
-        net["state_pool"],
-        Clock(timing.REPLAY_SECONDS * second, name="replay_clock"),
-    )
+def _state_cells(net: Circuitry, each_replay: Clock) -> None:
+    cells, pool = net["state_cells"], net["state_pool"]
     link(cells, pool, *eqs.FROM_POOL)
     cells.run_regularly(eqs.EXCITE, clock=net.gamma, order=1, name="state_cells_excite_asleep")
     cells.run_regularly(
@@ -82,6 +78,16 @@ def _links(net: Circuitry) -> None:
         ends.set_event_schedule(event, when="end", order=0)
     ends.run_regularly(eqs.CLOSE, when="end", order=-1, name="terminals_close_asleep")
     in_order(2, links.chain, links.settle, links.damage, when="end")
+
+
+def _lending(net: Circuitry, each_replay: Clock) -> None:
+    links = net["links"]
+    read_at(links, "count_back", "count", index="reciprocal")
+    lend = links.run_regularly(
+        eqs.LEND.format(linked=net.shape.linked), clock=each_replay, order=-28, name="links_lend"
+    )
+    sum_on_clock(links, each_replay, "start", -27)
+    net.acts_in({MODE}, lend, *links.summed_updaters.values())
 
 
 def _memory(net: Circuitry) -> None:
@@ -127,8 +133,11 @@ def wire(net: Circuitry) -> None:
     input_cells(net, timing.REPLAY_ROWS, "time", None, clock_of_rest=net.gamma)
     for name in ("action_cells", "observation_cells"):
         net[name].run_regularly("v = 0*mV; active = 0", clock=net.gamma, name=f"{name}_rest_asleep")
-    _state_cells(net)
+    each_replay = Clock(timing.REPLAY_SECONDS * second, name="replay_clock")
+    _state_cells(net, each_replay)
     _links(net)
+    if net.shape.lends:
+        _lending(net, each_replay)
     _memory(net)
     _blocked_moves(net)
     learning.schedule(net)

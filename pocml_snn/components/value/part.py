@@ -78,7 +78,6 @@ class LearnedValue(Part):
             "state_cells.ended": counts.ended,
             "state_cells.belief": self.belief,
             "state_cells.posterior": self.belief,
-            "state_cells.linking": 1,
         }
 
     def weights(self, network: Any, found: dict[str, Array]) -> dict[str, Array]:

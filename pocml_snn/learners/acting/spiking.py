@@ -44,7 +44,7 @@ class ActingSpiking:
         counts.links *= intact
         start = as_map(counts, chosen, self.seed, alive)
         value = LearnedValue(start, counts, np.pad(belief, (0, room - len(belief))), chosen, stage)
-        links = Links(start, stage == "learning", table=counts.links, intact=intact)
+        links = Links(start, counting=stage == "learning", table=counts.links, intact=intact)
         parts: list[Part] = [Memory(start), links, *[Replaying(start)] * sleeps, value]
         if room > self.room:
             network = Spiking(parts, self.backend)

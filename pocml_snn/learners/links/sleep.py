@@ -1,295 +1,274 @@
-"""Unsupervised learning: binding along the walk, then, unless it has mastered the world, a sleep of replays.
+"""A sleep, stage by stage. This file decides what runs when, from decoded predictions. The network does all the learning.
 
-This file decides what runs when, from decoded predictions. The engines that it is given do all the learning.
+| the walk was | stages |
+|---|---|
+| not mastered | search for states by fast replay; teach them phases in REM; settle the counts |
+| mastered by cells that replay had found | the last two |
+| mastered by recruitment | weigh binding in REM, with frozen phases; teach the links from recruitment's cells |
+
+A search starts from the cells that the map had before the walk. If recruitment's map then proves the better on the
+walk's last steps, that one is kept, as if it had mastered the walk.
 """
 
-import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, part_of
-from pocml_snn._support.errors import InputError
-from pocml_snn.circuit.part import Part
+from pocml_snn.circuit.engine import reloaded
 from pocml_snn.components import encoder
-from pocml_snn.components.links import Links, store
-from pocml_snn.components.recruitment import way_to_more_cells
+from pocml_snn.components.links import store
+from pocml_snn.components.rem import rem_length
 from pocml_snn.components.replay import (
     LEAST_PASSES,
     Planned,
-    Replaying,
     Schedule,
     replayer_on,
     replays_over,
     with_innate_links,
 )
-from pocml_snn.learners.links import verdicts
-from pocml_snn.learners.recruitment import Recruitment
-from pocml_snn.model.engine import Activity, Engine, Input, Rows
-from pocml_snn.model.map import Map, numbered
+from pocml_snn.learners.links import blocked, stages, verdicts
+from pocml_snn.learners.links.stored_walk import StoredWalk, rows_of
+from pocml_snn.model.engine import Activity, Engine
+from pocml_snn.model.map import Map
 from pocml_snn.model.outcomes import score
-from pocml_snn.worlds.walk import Walk
 
-RUN_IN = 50  # rows in which the links find their place before they are validated
+SEARCH, PHASES, SETTLE, WEIGH, TEACH, OVER = range(6)
+NEXT = {SEARCH: PHASES, PHASES: SETTLE, SETTLE: OVER, WEIGH: TEACH, TEACH: OVER}
+IN_REM = PHASES, WEIGH
+RUN_IN = 50  # steps in which a map finds its place before it is validated
 AMPLE_ROWS = 8000  # a longer walk gives each replay fresher rows, and needs no more replays
 REPLAYS_AT_A_TIME = 32
+PROVEN = 0.9  # the reliability under which phases start anew, since those that fit a wrong map can stay blunt
 
 
-class Sleeper(Engine):
-    """One engine recruits along the walk, and then sleeps. `frozen` opens another, on a map that is to be validated."""
+class Sleep:
+    """`awake` has the weights as the walk left them, and `draft` what the finished stages have made of them."""
 
     def __init__(
         self,
-        cognitive_map: Map,
-        engine_of: Callable[[Sequence[Part]], Engine],
-        frozen: Callable[[Map], Engine],
-        inputs: Mapping[str, Input],
+        start: Map,
+        awake: dict[str, Array],
+        walk: StoredWalk,
+        engine: Engine,
+        engine_of: stages.EngineOf,
+        exhausted: bool,
     ) -> None:
-        self.map, self._engine_of, self._frozen, self._inputs = cognitive_map, engine_of, frozen, inputs
-        self._earlier = _stored_walk(cognitive_map)
-        self.replayer: Any = None  # once the sleep has begun
-        awake: list[Any] = Recruitment().parts(store.without_links(cognitive_map), True)
-        asleep = (
-            [Links(cognitive_map, awake=False), Replaying(cognitive_map)]
-            if cognitive_map.parameters.replays
-            else []
-        )
-        self.binding, self._recruited = engine_of([*awake, *asleep]), awake[-1].log
-        self.backend, self.build_seconds = self.binding.backend, self.binding.build_seconds
-        self._cost, self._finished = np.zeros(2, dtype=int), False  # spikes and synaptic events
-        # With `binding` and the replayer, these are all that changes.
-        self.log = np.zeros((0, 4), dtype=np.int32)  # the latest rows, by their number modulo `stored_rows`
-        self.signals = np.zeros((0, 2))  # the reward and plateau of those rows
-        self.rows, self.done, self.carry = (
-            0,
-            0,
-            store.carry(cognitive_map) and bool(cognitive_map.memory.sum()),
-        )
-        self.bumps = np.zeros(0, dtype=bool)
+        self.start, self.awake, self._engine, self._engine_of = start, awake, engine, engine_of
+        self._steps, self._signals = steps, signals = walk.whole()
+        self._recruited = start.parameters.binding and not store.found_by_replay(start)
+        self._known = encoder.without_free_codes(start, awake)[0]  # without what the encoder did not need
+        chosen, cells, self._linked = start.parameters, store.linked_cells(start), store.has_links(start)
+        fresh = len(walk.log) if self._linked else len(steps)
+        rows = max(chosen.replays * min(fresh, AMPLE_ROWS), min(chosen.replays, LEAST_PASSES) * len(steps))
+        given = cells, chosen, start.seed, start.transitions
+        contested = self._recruited and not exhausted and verdicts.contends(steps)
+        self._schedule = Schedule(steps, contested * verdicts.held_out(steps), rows, *given, signals)
+        self._first_fresh = first = 0 if walk.remapped else len(steps) - fresh
+        unseen = np.vstack([[NONE, *steps[first, 1:]], steps[first + 1 :]])
+        self._teaching = Schedule(unseen, 0, 0, *given, signals[first:])
+        self.draft: dict[str, Array] = {}
+        self.stage, self.done, self.searched, self.build_seconds = SEARCH, 0, False, 0.0
+        self.bumps, self._opened = np.zeros(len(steps), dtype=bool), False
+        self._replayer: Any = None
+        if verdicts.held_out(steps) < verdicts.LEAST_HELD_OUT:
+            self.stage = OVER
+        elif self._recruited and not exhausted and verdicts.mastered(steps):
+            self.stage = WEIGH
+        elif not self._recruited and self._linked and verdicts.mastered(steps[first:]):
+            self.stage, self.draft = (
+                PHASES,
+                store.as_map(*store.linked_weights(start), start) | self._first_phases(),
+            )
+        self._pass_finished_stages()
 
-    def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
-        activity: Activity = self.binding.run(rows, spikes, voltages)
-        room, self.rows = self.map.parameters.stored_rows, max(self.rows, int(rows.row.max()) + 1)
-        self.log = np.pad(self.log, ((0, min(self.rows, room) - len(self.log)), (0, 0)))
-        self.log[rows.row % room] = verdicts.logged(rows, activity)
-        self.signals = np.pad(self.signals, ((0, len(self.log) - len(self.signals)), (0, 0)))
-        self.signals[rows.row % room] = np.column_stack([rows.reward, rows.plateau])
-        return activity
+    def _rem_steps(self, stage: int) -> int:
+        if stage == WEIGH:
+            return len(self._teaching.walk)
+        cells = self.draft.get("in_use", np.ones(self._schedule.cells // 2)).sum()
+        chosen = self.start.parameters
+        return chosen.binding * rem_length(chosen, cells, self._schedule.practised)
 
-    def _stored_signals(self) -> dict[str, Array]:
-        """A map holds them only once a walk has had some."""
-        earlier = store.stored(self.map, "stored_signals", len(self._earlier), 2)
-        signals = np.vstack([earlier, np.roll(self.signals, -self.rows, axis=0)])[
-            -self.map.parameters.stored_rows :
-        ]
-        return {"stored_signals": signals} if signals.any() or "stored_signals" in self.map.extras else {}
+    def _length(self, stage: int) -> int:
+        """In replays. As many steps of REM as a replay has count as one."""
+        if stage in IN_REM:
+            return -(-self._rem_steps(stage) // timing.REPLAY_ROWS)
+        if stage == TEACH:
+            return replays_over(len(self._teaching.walk))
+        return self._schedule.practice if stage == SEARCH else self._schedule.total - self._schedule.practice
 
-    def _stored(self) -> Array:
-        latest = np.roll(self.log, -self.rows, axis=0)
-        walk = np.vstack([self._earlier, latest])[-self.map.parameters.stored_rows :]
-        walk[:1, 0] = NONE
-        return walk
-
-    @cached_property
-    def _schedule(self) -> Schedule | None:
-        """The sleep that the walk calls for, if any."""
-        walk, chosen = self._stored(), self.map.parameters
-        if not chosen.replays or verdicts.held_out(walk) < verdicts.LEAST_HELD_OUT:
-            return None
-        if chosen.carrier != "links" and not self._recruited.exhausted and verdicts.mastered(walk):
-            self.carry = False
-            return None
-        fresh = len(self.log) if len(self.map.extras.get("links", ())) else len(walk)
-        rows = max(chosen.replays * min(fresh, AMPLE_ROWS), min(chosen.replays, LEAST_PASSES) * len(walk))
-        cells = store.linked_cells(self.map)
-        return Schedule(
-            walk,
-            verdicts.held_out(walk),
-            rows,
-            cells,
-            chosen,
-            self.map.seed,
-            self.map.transitions,
-            self._stored_signals().get("stored_signals"),
-        )
-
-    @cached_property
-    def _asleep(self) -> Map:
-        """The map without the observations that the encoder turned out not to need."""
-        return encoder.without_free_codes(self.map, self._bound())[0]
-
-    def replays_due(self) -> int:
-        due = self._schedule.total - self.done if self._schedule else 0
-        self._finished = not due
+    def due(self) -> int:
+        due, stage = -self.done, self.stage
+        while stage != OVER:
+            due, stage = due + self._length(stage), NEXT[stage]
         return due
 
-    def replay(self, most: int, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
-        schedule: Any = self._schedule
-        self._cost[:] = 0
-        if not self.done:
-            self.bumps = np.zeros(len(schedule.walk), dtype=bool)
-            self._open(*self._first_weights(schedule))
-        stages = [
-            stage for stage in (schedule.survey, schedule.practice, schedule.total) if stage > self.done
-        ]
-        stop = min(self.done + min(most, REPLAYS_AT_A_TIME), *stages)
-        activity = self._play(
-            [schedule.planned(number) for number in range(self.done, stop)], spikes, voltages
+    def _map(self) -> Map:
+        return store.changed(self.start, self.awake | self.draft)
+
+    def _first_weights(self) -> tuple[Array, Array]:
+        links, memory = store.linked_weights(
+            self.start if self.stage == SEARCH else self._map(), self.stage == TEACH
         )
-        self.done = stop
-        surveyed = stop == schedule.survey < schedule.practice and self.map.parameters.blocked_moves
-        if surveyed and self.bumps.any() and self._taught(schedule):
-            self.done = schedule.practice
-        if self.done == schedule.practice:
-            self.carry = self._links_validate(schedule)
-        return replace(activity, spike_count=int(self._cost[0]), synaptic_events=int(self._cost[1]))
+        memory, schedule = memory[:, : self._known.memory.shape[1]], self._schedule
+        # In a short search, new ones would have no time to fade.
+        if self.stage == SEARCH and (not memory.any() or schedule.replayed_rows >= 20 * schedule.horizon):
+            return with_innate_links(links, memory, self.start.seed, self.start.transitions)
+        return links, memory
 
-    def _spent(self, activity: Activity) -> Activity:
-        self._cost += activity.spike_count, activity.synaptic_events
-        return activity
+    def _fall_asleep(self, links: Array, memory: Array) -> None:
+        learned = self.start if self.stage == SEARCH else self._map()
+        variables = encoder.of_known(
+            {n: held for n, held in learned.extras.items() if "." in n}, memory.shape[1]
+        )
+        opposites = (
+            verdicts.opposites(self._map().extras["partner"]) if self.start.parameters.binding else None
+        )
+        self._replayer = replayer_on(
+            self._engine, store.changed(self._known, variables), links, memory, opposites
+        )
 
-    def _play(
+    def _open(self) -> None:
+        self._opened, self._replayer = True, None
+        if self.stage not in IN_REM:
+            return self._fall_asleep(*self._first_weights())
+        length = self._rem_steps(PHASES) * (self.stage == PHASES)
+        self._engine = reloaded(self._engine, stages.sleeping(self._map(), weighing=True, rem=length))
+
+    def _spent(self, *activities: Activity) -> None:
+        self._cost += np.sum([(each.spike_count, each.synaptic_events) for each in activities], axis=0)
+
+    def _replay(
         self, replays: list[Planned], spikes: Collection[str] = (), voltages: Collection[str] = ()
     ) -> Activity:
-        bumps, activity = self.replayer.replay_all(replays, spikes, voltages)
+        bumps, activity = self._replayer.replay_all(replays, spikes, voltages)
         for planned, failed in zip(replays, bumps, strict=True):
             self.bumps[planned.rows[1:]] = failed[1:]
-        return self._spent(activity)
+        self._spent(activity)
+        return activity
 
-    def _open(self, links: Array, memory: Array) -> None:
-        if (
-            not self.replayer
-        ):  # replay gives the cells other meanings, so what binding made of them is set aside
-            self._awake = self.binding.weights(), self.binding.snapshot()
-        self.replayer = replayer_on(self.binding, self._asleep, links, memory)
+    def _run(self, stored: Array, first: int = 0, stop: int | None = None) -> Array:
+        """Run part of a series of stored steps at waking speed. Return whether each was predicted."""
+        right, symbols = [], self._known.memory.shape[1]
+        for begin in range(first, stop := min(stop or len(stored), len(stored)), timing.TAPE_ROWS):
+            some = stored[begin : min(begin + timing.TAPE_ROWS, stop)]
+            rows = rows_of(self.start, self._steps[some], begin, symbols, self._signals[some])
+            self._spent(activity := self._engine.run(rows))
+            right.append(score(activity.predictions, rows.observation)[1])
+        return np.concatenate(right)
 
-    def _bound(self) -> dict[str, Array]:
-        return self._awake[0] if self.replayer else self.binding.weights()
+    def _planned(self, number: int) -> Planned:
+        if self.stage != TEACH:
+            return self._schedule.planned(number + self._schedule.practice * (self.stage == SETTLE))
+        places = self._teaching.walk[:, 3]
+        return self._teaching.taught(number, np.where(places < self._teaching.cells, places, NONE))
 
-    def _first_weights(self, schedule: Schedule) -> tuple[Array, Array]:
-        symbols, links = self._asleep.memory.shape[1], store.links_of(self.map)
-        memory = store.stored(self.map, "link_memory", schedule.cells, symbols)
-        if memory.any() and schedule.replayed_rows < 20 * schedule.horizon:  # too short for new ones to fade
-            return links, memory
-        return with_innate_links(links, memory, self.map.seed, self.map.transitions)
+    def play(self, most: int, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        self._cost, schedule, activity = np.zeros(2, dtype=int), self._schedule, Activity()
+        if not self._opened:
+            self._open()
+        surveying = self.stage == SEARCH and self.done < schedule.survey < schedule.practice
+        stop = min(
+            self.done + min(most, REPLAYS_AT_A_TIME),
+            schedule.survey if surveying else self._length(self.stage),
+        )
+        if self.stage == PHASES:  # it ends where the practised steps do
+            stored = np.arange(-self._rem_steps(PHASES), 0) % schedule.practised
+            self._run(stored, self.done * timing.REPLAY_ROWS, stop * timing.REPLAY_ROWS)
+        elif self.stage == WEIGH:
+            stored = np.arange(self._first_fresh, len(self._steps))
+            self._run(stored, self.done * timing.REPLAY_ROWS, stop * timing.REPLAY_ROWS)
+        else:
+            activity = self._replay(list(map(self._planned, range(self.done, stop))), spikes, voltages)
+        self.done = (
+            schedule.practice if surveying and stop == schedule.survey and self._taught_again() else stop
+        )
+        self._pass_finished_stages()
+        return replace(activity, spike_count=int(self._cost[0]), synaptic_events=int(self._cost[1]))
 
-    def _along(self, engine: Engine, walk: Array, actions: Array) -> list[tuple[Rows, Activity]]:
-        """Run another engine along stored rows, and close it."""
-        self.build_seconds += engine.build_seconds
-        results = []
-        with closing(engine):
-            for first in range(0, len(walk), timing.TAPE_ROWS):
-                taken, seen = (column[first : first + timing.TAPE_ROWS] for column in (actions, walk[:, 1]))
-                given = {"starting": taken == NONE, "symbols": self._asleep.memory.shape[1]}
-                rows = Rows(self._inputs, first, len(taken), action=taken, observation=seen, **given)
-                activity = self._spent(engine.run(rows))
-                results.append((rows, activity))
-        return results
-
-    def _taught(self, schedule: Schedule) -> bool:
-        """Let binding try again, with the moves that fail as an action of their own. If it can, it teaches."""
-        walk, stay = schedule.walk[: schedule.practised], len(self.map.psi)
-        actions = np.where(self.bumps[: len(walk)], stay, walk[:, 0])
-        every = Walk(np.arange(NONE, stay + 1), np.zeros(stay + 2, dtype=int), numbered(stay + 1), ("any",))
-        blank = Recruitment().blank(every, self.map.parameters, self.map.seed, self.map.protocol)
-        views = {
-            "memory": np.zeros(self._asleep.memory.shape),
-            "observation_labels": self._asleep.observation_labels,
-        }
-        parts: list[Any] = Recruitment().parts(replace(blank, **views), True)  # type: ignore[arg-type]
-        parts[-1].log.silent = True
-        results = self._along(self._engine_of(parts), walk, actions)
-        log = np.vstack([verdicts.logged(*result) for result in results])
-        remapped = np.concatenate([activity.readouts["remapped"] for _, activity in results])
-        places = np.where(np.arange(len(log)) >= np.flatnonzero(remapped).max(initial=0), log[:, 3], NONE)
-        if parts[-1].log.exhausted or places.max() >= schedule.cells or not verdicts.predicts_all(log):
+    def _taught_again(self) -> bool:
+        """If recruitment masters the walk once it is told the blocked moves, it teaches the links."""
+        schedule, chosen = self._schedule, self.start.parameters
+        if not (chosen.blocked_moves and self._recruited and self.bumps.any()):
             return False
-        self._open(*map(np.zeros_like, self.replayer.learned()))
-        self._play([schedule.taught(number, places) for number in range(replays_over(len(walk)))])
+        steps = slice(schedule.practised)
+        places, activities, seconds = blocked.retried(
+            self._known, self._steps[steps], self.bumps[steps], self._engine_of
+        )
+        self._spent(*activities)
+        self.build_seconds += seconds
+        if places is None or places.max() >= schedule.cells:
+            return False
+        self._fall_asleep(*map(np.zeros_like, self._replayer.learned()))
+        self._replay([schedule.taught(number, places) for number in range(replays_over(schedule.practised))])
         return True
 
-    def _link_map(self) -> dict[str, Array]:
-        links, memory = self.replayer.learned()
-        return store.as_map(links, memory, len(self.map.theta))
+    def _learned(self) -> dict[str, Array]:
+        """What the present stage has learned so far."""
+        if not self._opened:
+            return {}
+        if self.stage in IN_REM:
+            found = self._engine.weights()
+            return {
+                name: found[name]
+                for name in ("trust", "reliability", *("theta", "psi") * (self.stage == PHASES))
+            }
+        (links, memory), variables = self._replayer.learned(), self._replayer.variables()
+        if self.stage == TEACH:
+            return store.listed(links) | variables
+        # A cell that was free in REM has no phases.
+        phased = self.draft["in_use"][: len(memory), None] if self.stage == SETTLE else 1
+        return store.as_map(links, memory * phased, self.start) | variables
 
-    def _links_validate(self, schedule: Schedule) -> bool:
-        """Compare links and binding on the rows held out, which binding predicted before it learned them."""
-        arrays = self._link_map()
-        if not arrays["in_use"].any():
+    def _first_phases(self) -> dict[str, Array]:
+        start = self.start
+        proven = self._linked and store.reliability_of(start)[:, 0].mean() > PROVEN
+        anew = not proven and start.parameters.learn_psi and start.parameters.binding
+        trust, reliability = store.trust_of(start) * proven, store.reliability_of(start) * proven
+        phases = {"theta": start.theta, "psi": start.extras["innate"] if anew else start.psi}
+        return phases | store.weighed(trust, reliability)
+
+    def _pass_finished_stages(self) -> None:
+        while self.stage != OVER and self.done >= self._length(self.stage):
+            self.draft |= self._learned()
+            finished, self.stage, self.done, self._opened = self.stage, NEXT[self.stage], 0, False
+            if finished == SEARCH:
+                self.draft, self.searched = self.draft | self._first_phases(), True
+            if finished == PHASES and self._recruited and not self._search_validates():
+                self.stage, self.draft, self.searched = WEIGH, {}, False
+
+    def _search_validates(self) -> bool:
+        """Compare the two maps on the last steps. They were held out of the search, if recruitment seemed to contend."""
+        if not self.draft["in_use"].any():
             return False
-        if self.map.parameters.carrier == "links":
-            return True
-        walk = schedule.walk[max(schedule.practised - RUN_IN, 0) :]
-        linked = store.changed(self._asleep, arrays | {"links_carry": np.ones(1, dtype=bool)})
-        engine = self._frozen(linked)
-        results = self._along(engine, walk, np.append(NONE, walk[1:, 0]))
-        right = score(np.vstack([activity.predictions for _, activity in results]), walk[:, 1])[1]
-        cells = int(arrays["in_use"].sum()), int(self._bound()["in_use"].sum())
-        return verdicts.links_win(schedule.walk, right[-schedule.held_out :], *cells)
+        self._engine = reloaded(self._engine, stages.sleeping(self._map()))
+        last = verdicts.held_out(self._steps)
+        right = self._run(np.arange(len(self._steps))[-last - RUN_IN :])
+        cells = (int(weights["in_use"].sum()) for weights in (self.draft, self.awake))
+        return verdicts.search_wins(self._steps, right[-last:], *cells)
 
     def weights(self) -> dict[str, Array]:
-        own = self._bound()
-        arrays = own | {f"binding_{name}": own[name] for name in store.SET_ASIDE}
-        arrays |= {
-            "stored_walk": self._stored(),
-            "links_carry": np.array([self.carry]),
-        } | self._stored_signals()
-        if self.replayer:
-            linked = self._link_map() | self.replayer.variables()
-            arrays |= {name: linked[name] for name in linked if self.carry or name not in store.SET_ASIDE}
-        elif self.carry:
-            arrays |= {"memory": self.map.memory, "moves": self.map.moves, "in_use": self.map.in_use}
-        return arrays
+        weights = self.awake | self.draft | self._learned()
+        if "found_by_replay" in weights:  # the stored cells were those of the walk's own map
+            weights["stored_walk"] = np.where(np.arange(4) < 3, self._steps, NONE).astype(np.int32)
+        return weights
 
     def snapshot(self) -> dict[str, Array]:
-        awake = self._awake[1] if self.replayer else self.binding.snapshot()
-        state = {f"binding.{name}": values for name, values in awake.items()}
-        if self.replayer:
-            state |= {f"replayer.{name}": values for name, values in self.replayer.snapshot().items()}
+        running = (self._replayer or self._engine).snapshot() if self._opened else {}
+        state = {f"running.{name}": held for name, held in running.items()}
+        state |= {f"draft.{name}": held for name, held in self.draft.items()}
         return state | {
-            name: np.array(getattr(self, name))
-            for name in ("log", "signals", "rows", "done", "carry", "bumps")
+            name: np.array(getattr(self, name)) for name in ("stage", "done", "searched", "bumps")
         }
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        self.binding.restore(part_of(snapshot, "binding."))
-        self.log, self.bumps = snapshot["log"].copy(), snapshot["bumps"].copy()
-        self.signals = np.array(snapshot.get("signals", np.zeros((len(self.log), 2))))
-        self.rows, self.done, self.carry = (snapshot[name].item() for name in ("rows", "done", "carry"))
-        if self.done:
-            self._open(*self._first_weights(self._schedule))  # type: ignore[arg-type]
-            self.replayer.restore(part_of(snapshot, "replayer."))
-
-    def close(self) -> None:
-        self._recruited.silent = self.carry or not self._finished
-        try:
-            if self._finished and self.carry and self.replayer:
-                _warn_if_full(self.replayer.learned()[1], self.map)
-        finally:
-            self.binding.close()
-
-
-def _stored_walk(cognitive_map: Map) -> Array:
-    walk = store.stored(cognitive_map, "stored_walk", None, 4).astype(np.int32)
-    if (
-        (walk[:, :2] < (NONE, 0)) | (walk[:, :2] >= (len(cognitive_map.psi), cognitive_map.memory.shape[1]))
-    ).any():
-        raise InputError("this map is damaged: its stored walk does not fit its actions and observations")
-    return walk
-
-
-def _warn_if_full(memory: Array, start: Map) -> None:
-    if 2 * (used := int((memory.sum(axis=1) > store.LEAST_USE).sum())) > len(memory):
-        remedy = (
-            way_to_more_cells(start) if len(memory) == len(start.theta) else "no more cells can have links"
+        self.stage, self.done, self.searched = (
+            snapshot[name].item() for name in ("stage", "done", "searched")
         )
-        warnings.warn(
-            f"state cells ran short: {used} of the {len(memory)} with links are in use, and replay needs half of "
-            f"them free to tell states apart; {remedy}",
-            stacklevel=2,
-        )
+        self.bumps, self.draft = snapshot["bumps"].copy(), dict(part_of(snapshot, "draft."))
+        if running := part_of(snapshot, "running."):
+            self._open()
+            (self._replayer or self._engine).restore(running)

@@ -1,7 +1,7 @@
-"""Whether binding needs help, and whether the links give it, judged from the walk alone.
+"""Whether a map needs replay to search for states, and whether the search has helped, judged from the walk alone.
 
-A log has a row for each row of the walk: its action and observation, how binding's prediction fared, and the
-cell that binding was sure of, or -1.
+A log has a row for each row of the walk: its action and observation, how the prediction fared, and the
+cell that the agent was sure of, or -1.
 """
 
 import numpy as np
@@ -13,13 +13,16 @@ from pocml_snn.model.outcomes import score
 SILENT, WRONG, RIGHT = range(3)
 LEAST_HELD_OUT, MOST_HELD_OUT = 16, 400
 FINDING = 10  # rows in which any learner is still finding its place in a new episode
+SURE = 0.9
+CONTENDING = 3  # right predictions for each wrong one
 COPIES = 1.5  # a map with this many cells for each state is not the world's
 
 
 def logged(rows: Rows, activity: Activity) -> Array:
     right = score(activity.predictions, rows.observation)[1]
     fared = activity.priors.any(axis=1) * np.where(right, RIGHT, WRONG)
-    places = np.where(activity.readouts["sure"], activity.posteriors.argmax(axis=1), NONE)
+    sure = activity.readouts.get("sure", activity.posteriors.max(axis=1) > SURE)
+    places = np.where(sure, activity.posteriors.argmax(axis=1), NONE)
     return np.column_stack([rows.action, rows.observation, fared, places])
 
 
@@ -34,16 +37,22 @@ def _judged(log: Array) -> Array:
     return (age > 0) & (age >= min(FINDING + 1, np.median(age)))
 
 
+def contends(log: Array) -> bool:
+    """Whether recruitment has lately been right often enough for steps to be spent on a fair comparison."""
+    fared = log[-max(held_out(log), 1) :, 2]
+    return bool((fared == RIGHT).sum() >= CONTENDING * (fared == WRONG).sum())
+
+
 def predicts_all(log: Array) -> bool:
-    """Whether binding has lately been all but never wrong. It may still meet new places, and be silent there."""
+    """Whether the map has lately been all but never wrong. It may still meet new places, and be silent there."""
     recent = max(held_out(log), len(log) // 8, 1)
     fared = log[-recent:, 2][_judged(log)[-recent:]]
     return len(fared) > 0 and (fared == WRONG).mean() <= 0.005 and (fared == RIGHT).mean() >= 0.9
 
 
 def mastered(log: Array) -> bool:
-    """Whether binding predicts all, with cells that differ. Round a loop that it cannot close, it makes copies."""
-    if not predicts_all(log):
+    """Whether it predicts all, with cells that differ. Round a loop that it cannot close, recruitment makes copies."""
+    if held_out(log) < LEAST_HELD_OUT or not predicts_all(log):
         return False
     actions, seen, _, places = log[len(log) // 2 :].T
     (rows,) = np.nonzero((places[:-1] != NONE) & (actions[1:] != NONE))
@@ -55,9 +64,17 @@ def mastered(log: Array) -> bool:
     return len(outlooks) < COPIES * len({frozenset(outlook.items()) for outlook in outlooks.values()})
 
 
-def links_win(log: Array, right: Array, link_cells: int, bound_cells: int) -> bool:
-    """Links must predict the last rows better than chance would explain, or as well with far fewer cells."""
-    judged, bound = _judged(log)[-len(right) :], log[-len(right) :, 2] == RIGHT
-    wins, losses = (right & ~bound)[judged].sum(), (bound & ~right)[judged].sum()
+def search_wins(log: Array, right: Array, found_cells: int, recruited_cells: int) -> bool:
+    """Replay's map must predict the last rows better than chance would explain, or as well with far fewer cells."""
+    judged, recruited = _judged(log)[-len(right) :], log[-len(right) :, 2] == RIGHT
+    wins, losses = (right & ~recruited)[judged].sum(), (recruited & ~right)[judged].sum()
     lead, spread = int(wins - losses), np.sqrt(wins + losses)
-    return bool(lead > 2 * spread or (lead >= -spread and COPIES * link_cells <= bound_cells))
+    return bool(lead > 2 * spread or (lead >= -spread and COPIES * found_cells <= recruited_cells))
+
+
+def opposites(partner: Array) -> Array:
+    """For each action, the other one whose phases recruitment has set against its own, or -1."""
+    own = np.arange(len(partner))
+    return np.where((partner != NONE) & (partner != own) & (partner[partner] == own), partner, NONE).astype(
+        int
+    )
