@@ -2,9 +2,9 @@
 
 | kind | format 1 | format 2 | format 3 |
 |---|---|---|---|
-| map | names no learner and no amplitude code | does not say what may grow, and has either binding or links predict | as 2, with a sparse memory |
+| map | names no learner and no amplitude code | has a carrier, and no word on growth | as 2, but sparse |
 | place map | has no origin and no third factor | today's | |
-| map of an actor | has no encoder | today's | |
+| map of an actor | has no encoder and no shortcuts | today's | |
 | checkpoint | one digest, of the inputs and the parameters of its time | begun under other defaults | today's |
 """
 
@@ -57,6 +57,8 @@ def map_header(header: dict[str, Any]) -> dict[str, Any]:
 
 def map_arrays(header: Mapping[str, Any], arrays: dict[str, Array]) -> dict[str, Array]:
     """Return a map's arrays in today's format. What has no meaning now is kept aside, until the map learns again."""
+    if header["kind"] == "map of an actor" and header["format"] == 1:
+        return arrays | {"shortcuts": np.zeros((0, 3), dtype=int)}
     if header["kind"] != "map" or header["format"] >= 4:
         return arrays
     unsupervised, carry = header["protocol"] == "unsupervised", np.any(arrays.get("extra.links_carry", False))
@@ -210,7 +212,7 @@ def _first_sleeper(state: dict[str, Array], now: Mapping[str, Array]) -> dict[st
         "rows": state["rows"],
         "signals": state.get("signals", np.zeros((len(state["log"]), 2))),
     }
-    # It did not note its remappings, so only the rows of this walk can be trusted to name today's cells.
+    # It noted no remapping, so one is assumed.
     return dict(now) | walk | (awake | {"remapped": np.array(True)} if now["recruits"] else {})
 
 

@@ -49,7 +49,7 @@ class LinkedLearner(Learner):
     credit: float = 0.0  # binding's shares of the priors, summed
 
     def prior_from(self, matches: Array, floor: float, action: int) -> Array:
-        sounding = self.spared.oscillator_share * self.belief.any()
+        sounding = self.spared.oscillator_share * bool(self.belief.any())
         clear = max(floor, WEIGHING.match * sounding * (self.belief @ self.belief))
         self.found = self.mask * matches * (matches > clear) / (sounding or 1)
         if not self.linking:

@@ -16,8 +16,9 @@ from rate_reference.learner import AtOscillators, Rates, surprise_at
 from rate_reference.links import LinkedLearner
 from rate_reference.plasticity import Plasticity, Synapses
 
-# A move teaches only if it led from one cell to another. A split belief would draw unlike cells' phases together.
-LEAST_ARRIVAL = 0.7
+# A move teaches only as far as it led from one cell to another. A widely split belief would draw the phases of unlike
+# cells together, but one that is split between two copies of a place must teach both.
+LEAST_ARRIVAL = 0.2
 
 
 @dataclass

@@ -136,9 +136,8 @@ def recordable(feed: Feed, engine: str) -> Recordable:
     def read(running: Engine, names: Collection[str]) -> dict[str, Array]:
         found = running.weights()
         if "links" in names:
-            found["links"] = store.links_of(
-                replace(start, extras={n: found[n] for n in ("links", "link_counts")})
-            )
+            listed = {n: found[n] for n in ("links", "link_counts") if n in found}
+            found["links"] = store.links_of(store.changed(start, listed))
         return found | ({"link_memory": found["memory"][:size]} if "link_memory" in names else {})
 
     return Recordable(

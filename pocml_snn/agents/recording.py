@@ -28,7 +28,8 @@ class Record:
     """What to record. Rows count from the start of the call, through all epochs.
 
     `spikes` and `voltages` name populations: "state_cells", "oscillators", "prediction_cells",
-    "action_cells" or "observation_cells", or a learner's own. `weights` names pathways, which are sampled
+    "action_cells" or "observation_cells", or a learner's own. With an `assembly`, "state_cells" has the first
+    spike of each volley, and "assembly_cells" has every cell's. `weights` names pathways, which are sampled
     `every` so many rows: "theta", "psi", "memory", "links", "encoder", an actor's "rewards" or, if untied,
     "theta_back". Along a trajectory a row is a theta cycle, and the weights are "theta" and "memory", that
     of the senses. "theta.trace" names a variable of that pathway's rule.

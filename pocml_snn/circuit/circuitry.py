@@ -10,6 +10,7 @@ from typing import Any
 from brian2 import SpikeMonitor, StateMonitor, Synapses
 
 from pocml_snn._support.timing import AWAKE
+from pocml_snn.circuit.latency_cells import THRESHOLD
 from pocml_snn.circuit.rhythm import Layout, Rhythm, link
 from pocml_snn.circuit.synapse_code import statements
 from pocml_snn.simulator.internals import is_integer, modes_of, only_in, operations_of, read_through_cells
@@ -37,6 +38,7 @@ class Circuitry(Rhythm):
             dict
         )  # what a maker is asked to do otherwise
         self.shape, self.mode = SimpleNamespace(**shape), AWAKE
+        self.firing = THRESHOLD  # when a state cell fires
         self.modes = {AWAKE, *(mode for mode, _ in cues)}
         super().__init__(layout, cues=cues)
         self.acts_in(self.modes, self.pacemaker)

@@ -8,14 +8,14 @@ from pocml_snn._support.arrays import Array, padded_to, stream
 from pocml_snn.circuit.decoding import decode
 from pocml_snn.circuit.driver import SpikingEngine, Tape
 from pocml_snn.circuit.part import Part, Shape
-from pocml_snn.circuit.values import noise_offsets, offsets_of
+from pocml_snn.circuit.values import noise_offsets, offsets_of, state_damage
 from pocml_snn.model import capacity
 from pocml_snn.model.damage import living_cells
 from pocml_snn.model.engine import Activity, Engine, Input, Rows
 from pocml_snn.model.inputs import INPUTS
 from pocml_snn.model.map import Map
 
-CORE = ("state_cells", "action_cells", "observation_cells")
+INPUT_CELLS = ("action_cells", "observation_cells")
 NOISE = {"noise_offset": Input("where the step starts in the tables of random draws", whole=True)}
 
 
@@ -44,6 +44,7 @@ def shape_of(parts: Sequence[Part]) -> Shape:
         "states": states,
         "actions": -(-len(start.psi) // 4) * 4,
         "observations": -(-max(observations, least) // 4) * 4,
+        "assembly": start.parameters.assembly,
         "solver": start.parameters.solver,
         "modules": [part.wiring for part in parts if part.wiring],
     }
@@ -62,8 +63,7 @@ def _core_values(start: Map, shape: Shape) -> dict[str, Any]:
         "state_cells.leak": chosen.leak / max(in_use.sum(), 1),
         "state_cells.pseudo_count": chosen.pseudo_count,
         "state_cells.depression": chosen.depression,
-        "state_cells.jitter": chosen.state_spike_jitter / 1000,
-        "state_cells.loss": chosen.state_spike_loss,
+        **state_damage(start, shape),
         "action_cells.alive": padded_to(living["actions"], shape["actions"]),
         "observation_cells.alive": padded_to(living["observations"], shape["observations"]),
     }
@@ -132,13 +132,17 @@ class Spiking(SpikingEngine):
         activity = Activity(
             self.distribution(fired, timing.PRIOR_SLOT, rows, states),
             posteriors=self.distribution(fired, timing.POSTERIOR_SLOT, rows, states),
-            spike_count=sum(len(self.spikes(name)[0]) for name in CORE),
+            spike_count=self.state_spikes() + sum(len(self.spikes(name)[0]) for name in INPUT_CELLS),
             spikes={name: self.spikes(name) for name in spikes},
             voltages={name: self.simulator.get(f"{name}_voltage.v").reshape(steps, -1) for name in voltages},
         )
         for part in self.parts:
             activity = part.decoded(self, rows, activity)
         return activity
+
+    def state_spikes(self) -> int:
+        """Those of the last steps, by every cell of every state."""
+        return len(self.spikes("assembly_cells" if self.shape["assembly"] > 1 else "state_cells")[0])
 
     def beliefs_fired(self) -> int:
         """The state cells' spikes in the belief slots of the last steps."""

@@ -6,6 +6,7 @@ from typing import Any
 from brian2 import Network
 
 from pocml_snn._support.timing import ASLEEP, AWAKE, PLANNING
+from pocml_snn.circuit import assemblies
 from pocml_snn.circuit.circuitry import Circuitry
 from pocml_snn.circuit.input_cells import action_cells, observation_cells
 from pocml_snn.circuit.state_cells import state_cells
@@ -28,6 +29,7 @@ def _wire_core(net: Circuitry) -> None:
 def build(layout: Any, modules: list[str], cues: Any = (), **shape: Any) -> Any:
     """`modules` are the parts' wirings, in order. The network's values are set afterwards."""
     net, wirings = Circuitry(layout, cues, shape), list(map(import_module, modules))
+    wirings = [assemblies] * (net.shape.assembly > 1) + wirings
     for wiring in wirings:
         net.mode = getattr(wiring, "MODE", AWAKE)
         getattr(wiring, "extend", lambda _: None)(net)

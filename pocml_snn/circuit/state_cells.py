@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pocml_snn.circuit import latency_cells
-from pocml_snn.circuit.rhythm import Rhythm, draw, link
+from pocml_snn.circuit.circuitry import Circuitry
+from pocml_snn.circuit.rhythm import draw, link
 
 STATE_CELL = """
 similarity : 1                # dendrite: sum over oscillator spikes of cos(spike phase - Θ)   (Eq 19)
@@ -108,11 +109,12 @@ foreseen = 0; surprise = 0; oscillator_spikes = 0
 
 
 def state_cells(
-    rhythm: Rhythm,
+    rhythm: Circuitry,
     count: int,
     *,
     learn_every_cycle: bool = False,
     called_on: str = "",
+    unless: str = "",
     excite: str = EXCITE,
     rates: str = "theta_rate + psi_rate + memory_rate",
     then: str = "",
@@ -120,18 +122,19 @@ def state_cells(
     """Return the cells, their inhibitory pool, and the synapses onto it.
 
     The event "learn" ends each cycle in which the sum `rates` is above 0, and runs `then`. While the pool's
-    variable `called_on` is 1, cells get input to their membranes in mid-slot, as all do while planning.
+    variable `called_on` is 1, cells get input to their membranes in mid-slot, as all do while planning. They
+    are otherwise left alone after their last spike, `unless` this variable is 1.
     """
     eligible = "" if learn_every_cycle else " and prior + posterior > 0"
     cells = rhythm.cells(
         count,
         latency_cells.LATENCY_CELL + STATE_CELL,
         "state_cells",
-        threshold=latency_cells.THRESHOLD,
+        threshold=rhythm.firing,
         reset=SPIKE,
         events={
             # The same spike, in the one slot in which the oscillators listen.
-            "belief_spike": f"slot == BELIEF and {latency_cells.THRESHOLD}",
+            "belief_spike": f"slot == BELIEF and {rhythm.firing}",
             "learn": f"slot == POSTERIOR and last_step == 1 and {rates} > 0{eligible}",
         },
         method="exact",
@@ -147,6 +150,7 @@ def state_cells(
     )
     link(pool, rhythm.pacemaker, "slot", "last_step", "mode")
     undisturbed = "mode != PLANNING" + f" && (mode != AWAKE || {called_on} == 0)" * bool(called_on)
+    undisturbed += f" && {unless} == 0" * bool(unless)
     pooling = latency_cells.inhibit(
         rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE, undisturbed=undisturbed
     )

@@ -51,7 +51,7 @@ def state_pathway(
     `gate` scales the rate of the rule's update.
     """
     fitted, purpose = FittedRule(rule, RULE_NAMES, stream=0 if kicks else 1), 5 if kicks else 7
-    feedback = f"feedback_post += {fitted['feedback']}" if reads else ""
+    feedback = f"feedback_post += {fitted['feedback']}" if reads and rule["feedback"] else ""
     on_pre = {
         "learn": statements(feedback, fitted.phase_update("theta", purpose, rate=f"(theta_rate_pre*{gate})"))
     }

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pocml_snn._support import timing
-from pocml_snn._support.arrays import Array, stream
+from pocml_snn._support.arrays import Array, padded_to, stream
+from pocml_snn.model.damage import living_members
 from pocml_snn.model.engine import Rows
 from pocml_snn.plasticity.rule import Rule
 
@@ -14,6 +15,18 @@ OFFSET_PERIOD = 65_521  # steps before the noise repeats
 
 def rule_values(synapses: str, rule: Rule, variables: dict[str, Array]) -> dict[str, Any]:
     return {f"{synapses}.rule_{name}": value for name, value in {**rule.parameters, **variables}.items()}
+
+
+def state_damage(start: Any, shape: dict[str, Any]) -> dict[str, Any]:
+    """The jitter and loss of state cells' spikes. In an assembly they strike each member alone, as lesions do."""
+    chosen, size = start.parameters, shape["assembly"]
+    damage = {"jitter": chosen.state_spike_jitter / 1000, "loss": chosen.state_spike_loss}
+    if size == 1:
+        return {f"state_cells.{name}": value for name, value in damage.items()}
+    damage["alive"] = padded_to(living_members(start, size), shape["states"], size)
+    return {f"assembly_cells.{name}": damage[name] for name in damage} | {
+        "state_pool.scattered": damage["jitter"] > 0
+    }
 
 
 def noise_offsets(start: Any) -> Array:

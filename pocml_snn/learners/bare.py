@@ -1,9 +1,10 @@
-"""The map of a model that has no binding."""
+"""The map of a model that has no phases yet."""
 
 from typing import Any
 
 import numpy as np
 
+from pocml_snn._support.arrays import stream
 from pocml_snn.components.value import CODE_RANGE
 from pocml_snn.learners import Parameters
 from pocml_snn.model.map import Map, numbered
@@ -22,7 +23,8 @@ FILTERING = {
 
 def bare_map(cells: int, actions: int, symbols: int, seed: int = 0, **parameters: Any) -> Map:
     chosen = Parameters(features=8, dimensions=1).updated(FILTERING, **parameters)
-    phases = np.zeros((8, 1)), np.zeros((cells, 8)), np.zeros((actions, 8))
+    drawn = stream(seed, "first phases").uniform(-np.pi, np.pi, (actions + cells, chosen.features))
+    phases = np.zeros((chosen.features, 1)), drawn[actions:], drawn[:actions]
     counted = np.zeros((cells, symbols)), np.zeros((cells, actions))
     return Map(
         *phases, *counted, numbered(cells), numbered(actions), numbered(symbols), chosen, seed, "unsupervised"

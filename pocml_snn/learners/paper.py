@@ -13,8 +13,16 @@ from pocml_snn.model.protocols import PROTOCOLS, terms_of
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
+
+def _members(weights: Map) -> list[str]:
+    return [
+        f"{state}/{member}" for state in weights.state_labels for member in range(weights.parameters.assembly)
+    ]
+
+
 POPULATIONS = {
     "state_cells": Population(lambda weights: weights.state_labels, lambda cells: 3 * cells),
+    "assembly_cells": Population(_members, lambda cells: 3 * cells, has_voltage=False),
     **binding.POPULATIONS,
     **memory.POPULATIONS,
     **encoder.POPULATIONS,
@@ -48,6 +56,14 @@ class Paper(MapLearner):
 
     def suited_to(self, start: AnyMap, walk: Walk) -> AnyMap:
         return binding.decided_map(start, walk)
+
+    def cell_labels(self, weights: Map, *, learning: bool = False) -> dict[str, tuple[str, ...]]:
+        labels = super().cell_labels(weights, learning=learning)
+        return {
+            name: labels[name]
+            for name in labels
+            if name != "assembly_cells" or weights.parameters.assembly > 1
+        }
 
     def obstacle(self, learned: Map) -> str | None:
         return (

@@ -15,11 +15,17 @@ def survivors(count: int, lesion: float, seed: int, population: str) -> Array:
     return stream(seed, f"lesion of {population}").permutation(count) >= round(lesion * count)
 
 
+def living_members(start: Any, size: int) -> Array:
+    """True for each cell that the lesion spares, indexed [state, member of its assembly]."""
+    spared = survivors(len(start.theta) * size, start.parameters.state_lesion, start.seed, "states")
+    return spared.reshape(-1, size) & start.extras.get("living_members", True)
+
+
 def living_cells(start: Any) -> dict[str, Array]:
-    """True for each cell of a map that its lesions spare, by population."""
-    chosen, (states, observations) = start.parameters, start.memory.shape
+    """True for each cell of a map that its lesions spare, by population. A state lives while any of its cells do."""
+    chosen, observations = start.parameters, start.memory.shape[1]
     return {
-        "states": survivors(states, chosen.state_lesion, start.seed, "states"),
+        "states": living_members(start, chosen.assembly).any(axis=1),
         "oscillators": survivors(chosen.features, chosen.oscillator_lesion, start.seed, "oscillators")
         & chosen.binding,
         "actions": survivors(len(start.psi), chosen.action_lesion, start.seed, "action"),

@@ -73,6 +73,7 @@ class SharedParameters(WithRules):
     cells: int = setting(
         None, "the state cells, where states are not told; by default they grow", ge=2, le=20_000
     )
+    assembly: int = setting(1, "the cells for each state, which share their synapses", ge=1, le=64)
 
     floor: float = setting(None, "the noise floor, in standard deviations of the read-out", ge=0, le=100)
     leak: float = setting(0.001, "prior mass spread over all states in Bayes' rule", gt=0, le=1)

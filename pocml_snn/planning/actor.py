@@ -17,11 +17,11 @@ from pocml_snn.components.value import TIE_BREAK
 from pocml_snn.learners.acting.map import BETWEEN, LARGEST_REWARD, ActorMap
 from pocml_snn.learners.acting.mind import Mind
 from pocml_snn.learners.acting.parameters import ActorParameters
+from pocml_snn.learners.acting.shortcuts import open_moves
 from pocml_snn.learners.acting.spiking import ActingSpiking
 from pocml_snn.model.map import numbered
 from pocml_snn.planning.perception import Perception, calibrated, senses_of
 from pocml_snn.planning.probation import ContinuousObservations, Probation
-from pocml_snn.planning.shortcuts import with_shortcuts
 from pocml_snn.planning.symbols import label_of, symbol_of
 from pocml_snn.planning.watching import Watched
 from pocml_snn.worlds.walk import Walk
@@ -67,7 +67,6 @@ class Actor:
         self._perceiving: Perception | None = None
         self._watched: Watched | None = None
         self._first_steps: list[Any] | None = None if start.rows else []
-        self._with_shortcuts = self._start
         self._probation = Probation(symbol.observation for symbol in start.symbols)
         self._rng = stream(self._start.seed, "whims", start.rows)
         self._chosen: int | None = None
@@ -82,8 +81,7 @@ class Actor:
     @property
     def _mind(self) -> Mind:
         if self._open is None:
-            start = self._with_shortcuts if self.frozen else self._start
-            self._open = Mind(start, self.engine, self.backend, "frozen" if self.frozen else "learning")
+            self._open = Mind(self._start, self.engine, self.backend, "frozen" if self.frozen else "learning")
             self._watch(self._watched)
         return self._open
 
@@ -288,11 +286,11 @@ class Actor:
         `progress` is called with the rows done and the rows in all of the search for shortcuts.
         """
         rows, slept = (self._open or self._start).rows, (self._open or self._start).slept
-        if not self.frozen and rows - slept > NEWS * rows:
-            self._mind.sleep()
+        news = rows - slept > NEWS * rows
+        if not self.frozen and (news or len((learned := self.map).shortcuts) or len(open_moves(learned))):
+            self._mind.sleep(searching=news, progress=progress)
         self.close()
         if not self.frozen:
-            self._with_shortcuts = with_shortcuts(self._start, self.engine, self.backend, progress)
             self._probation = Probation(symbol.observation for symbol in self._start.symbols)
         self.frozen, self._first_steps = True, None
 

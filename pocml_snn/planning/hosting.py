@@ -27,7 +27,7 @@ class _Awake(Mind):
             set(np.flatnonzero(counts.memory.any(axis=0)).tolist()),
         )
 
-    def sleep(self) -> None:
+    def sleep(self, **_: Any) -> None:
         """Python times a sleep, so there is none in a user's network."""
 
 
@@ -58,7 +58,10 @@ def of_actor_map(start: ActorMap, walk: Walk, protocol: str | None, host: Any) -
         mind, encoder = actor._mind, actor._perception.arrays if actor._start.encoder else {}
     finally:
         actor._stop()
-    steps, engine = mind._waiting, ActingSpiking(start.parameters.updated(replays=0), start.seed, hosted)
+    steps, engine = (
+        mind._waiting,
+        ActingSpiking(start.parameters.updated(replays=0, shortcuts=False), start.seed, hosted),
+    )
     engine.load(resized(start.counts, mind.cells, len(mind.symbols)), np.zeros(mind.cells), mind.stage)
     mind.engine, mind._watcher = engine, lambda _, rows: engine.network.run(rows)
 

@@ -7,8 +7,9 @@ The manual defines the common names. The others are:
   the pair's middle.
 - In recruitment, recruited is 1 as the cell is recruited, which is also a plateau; noise is the running share of
   mismatches; closing is 1 as an action takes a partner; and contrast is half the difference of their innate phases.
-- In REM replay, at Θ: active is near 1 if a sure belief moved to this cell, and else 0, and lag is the oscillator's spike phase
-  less the weight, within ±π. At Ψ: active is 1 for the action taken, and lag is −Σ active·sin(lag) over Θ's synapses.
+- In REM replay, at Θ: active is the rise in the cell's share of the belief, times Σû² before the move, or 0 if that
+  is under 0.2; lag is the oscillator's spike phase less the weight, within ±π. At Ψ: active is 1 for the action
+  taken, and lag is −Σ active·sin(lag) over the oscillator's synapses of Θ.
 - In the encoder, weight and sense run from 0 to 1, a free cell's weights are 0.5, and surprise is 0. In `on_pre`,
   efficacy is the sense.
 - In continuous space, visits is the mean of the cell's counts, and give is

@@ -117,8 +117,8 @@ def learned_graph(cognitive_map: CognitiveMap, ax: Axes | None = None, *, world:
     """Draw the cells in use, where their embeddings put them, and the moves that binding makes between them.
 
     Where the phases wrap or do not fit, it draws the links, and lays the cells out by them. Each cell has the
-    colour of the observation that it expects. `world` only chooses the colours and the plane of projection, so that the picture
-    can be compared with `world_graph`.
+    colour of the observation that it expects. `world` only chooses the colours and the plane of projection, so
+    that the picture can be compared with `world_graph`.
     """
     cells = np.flatnonzero(cognitive_map.memory.sum(axis=1) * cognitive_map.in_use > 0.5)
     if not len(cells):

@@ -112,3 +112,8 @@ def idle_unless(part: Any, source: Any, condition: str) -> None:
     unless it records those membranes. Brian2's own back ends skip nothing.
     """
     part._busy = (source, condition)
+
+
+def idle_with(part: Any, other: Any) -> None:
+    """Vouch that a part can matter only while another can."""
+    part._busy = other._busy

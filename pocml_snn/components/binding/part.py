@@ -14,17 +14,26 @@ from pocml_snn.components.binding.rate import BindingRate
 from pocml_snn.model.damage import living_cells
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.learner import Population
-from pocml_snn.model.map import numbered
+from pocml_snn.model.map import Map, numbered
 from pocml_snn.plasticity.rule import Rule, compiled_form, stored_variables
 
 POPULATIONS = {"oscillators": Population(lambda weights: numbered(weights.theta.shape[1]))}
 WEIGHT_OF = {"theta": "theta", "theta_back": "theta", "psi": "psi"}
 
 
+NO_RULE = {"update": "", "feedback": "", "changing": []}
+
+
 class Binding(Part):
+    """Unless it is `plastic`, the rules of Θ and Ψ are left out, and only another part can teach the phases."""
+
     wiring = "pocml_snn.components.binding.wiring"
     derived: ClassVar = {name: f"cos_{w} = cos({w}); sin_{w} = sin({w})" for name, w in WEIGHT_OF.items()}
     _warned = False
+
+    def __init__(self, start: Map, *, plastic: bool = True) -> None:
+        super().__init__(start)
+        self._without = {} if plastic else NO_RULE
 
     def twin(self) -> Engine:
         return BindingRate(self.map)
@@ -34,7 +43,9 @@ class Binding(Part):
         return {name: getattr(self.map.parameters, f"{WEIGHT_OF[name]}_rule") for name in names}
 
     def shape(self) -> Shape:
-        rules = {f"{name}_rule": compiled_form(self._pathways()[name]) for name in ("theta", "psi")}
+        rules = {
+            f"{name}_rule": compiled_form(self._pathways()[name]) | self._without for name in ("theta", "psi")
+        }
         return rules | {"features": self.map.parameters.features, "tied": not self.map.untied}
 
     def _oscillator_values(self) -> dict[str, Any]:

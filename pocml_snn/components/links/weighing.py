@@ -9,8 +9,8 @@ from pocml_snn.circuit.rhythm import link
 from pocml_snn.simulator.internals import connect_all, idle_unless, read_broadcast, sum_on_clock
 
 GAINS = ("link_gain", "bound_gain", "stay_gain", "flat")
-STATE_CELL = "bound : 1   # dendrite: its similarity, if that is clear of noise and of mere likeness\nclear : 1 (linked)\n"
-STATE_CELL += "".join(f"{name} : 1 (linked)\n" for name in GAINS)
+STATE_CELL = "bound : 1   # dendrite: its similarity, if that is clear of noise and of mere likeness\n"
+STATE_CELL += "".join(f"{name} : 1 (linked)\n" for name in ("clear", *GAINS))
 BOUND = "bound = int(alive)*similarity*int(similarity > floor_level*read_noise and similarity > clear)"
 PRIOR = "(link_gain*linked + bound_gain*bound + stay_gain*sent + flat)"
 

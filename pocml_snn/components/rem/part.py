@@ -11,7 +11,10 @@ from pocml_snn.plasticity.rule import compiled_form
 
 
 class Rem(Part):
-    """It follows binding and links, and teaches over the first `length` steps. With none it is idle."""
+    """It follows binding and links, and teaches over the first `length` steps. With none it is idle.
+
+    `weighing` is that of the links, for the twin.
+    """
 
     wiring = "pocml_snn.components.rem.wiring"
     inputs: ClassVar = {
@@ -19,12 +22,12 @@ class Rem(Part):
         "rem_psi_rate": Input("and at Ψ"),
     }
 
-    def __init__(self, start: Map, length: int = 0) -> None:
+    def __init__(self, start: Map, length: int = 0, *, weighing: bool = True) -> None:
         super().__init__(start)
-        self.length = length
+        self.length, self._weighing = length, weighing
 
     def twin(self) -> Engine | None:
-        return RemRate(self.map, self.length) if self.length else None
+        return RemRate(self.map, self.length, self._weighing) if self.length else None
 
     def shape(self) -> Shape:
         return {"phase_rule": compiled_form(self.map.parameters.phase_rule), "least_arrival": LEAST_ARRIVAL}

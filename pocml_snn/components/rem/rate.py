@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import fields
+from typing import Any
 
 from pocml_snn._support.arrays import Array
 from pocml_snn.components.links import LinkedRate
@@ -13,15 +14,18 @@ from rate_reference.rem import RemLearner
 
 
 class RemRate(LinkedRate):
-    def __init__(self, start: Map, length: int) -> None:
-        super().__init__(start, weighing=True)
+    def __init__(self, start: Map, length: int, weighing: bool) -> None:
+        super().__init__(start, weighing=weighing)
         self.length, rule = length, start.parameters.phase_rule
         self.phase_rules = {
             "state_rule": plasticity(rule, "phase", start.theta.shape, start),
             "action_rule": plasticity(rule, "phase", start.psi.shape, start),
         }
-        given = {field.name: getattr(self.linked, field.name) for field in fields(self.linked)}
-        self.learner = self.linked = self.dreamer = RemLearner(**given | self.phase_rules)
+        given: dict[str, Any] = {
+            field.name: getattr(self.linked, field.name) for field in fields(self.linked)
+        }
+        given.update(self.phase_rules)
+        self.learner = self.linked = self.dreamer = RemLearner(**given)
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
         self.dreamer.paces = zip(*(each.tolist() for each in paces(self.map, rows, self.length)), strict=True)

@@ -4,7 +4,6 @@ A rule that acts at spikes learns on the way forward, and any other in reverse. 
 tag, which it reads as part of the count, until the replay ends.
 """
 
-from pocml_snn.circuit import latency_cells
 from pocml_snn.circuit.circuitry import Circuitry, in_order
 from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
 from pocml_snn.components.replay import equations as eqs
@@ -87,7 +86,7 @@ def extend(net: Circuitry) -> None:
     """Each event is a pass over the cells in every time step, so there are none that no rule needs."""
     net.broadcast |= {name: (net.row, name) for signal in SIGNALS for name in (signal, f"next_{signal}")}
     if net.shape.link_rule["on_post"] or net.shape.replayed_memory_rule["on_post"]:
-        net.extend_cells("state_cells", events={"forward_spike": f"onward > 0 and {latency_cells.THRESHOLD}"})
+        net.extend_cells("state_cells", events={"forward_spike": f"onward > 0 and {net.firing}"})
     _links(net)
     _memory(net)
 

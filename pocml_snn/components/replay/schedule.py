@@ -7,8 +7,8 @@ In shares of the sleep:
   chained. A chain grows if it predicts better, and fades if not.
 - From 0.2 to 0.8, a cell is all but silenced for a replay with the chance `resting`, or up to 4 times that if it is
   seldom used. A copy then takes over its links.
-- Until 0.94, two actions whose phases cancel lend each other their links, reversed, so a move also tells of the way back.
-  Such a move is also lent a little weight for being blocked.
+- Until 0.94, two actions whose phases cancel lend each other their links, reversed, so a move also tells of the way
+  back. Such a move is also lent a little weight for being blocked.
 - From 0.6 to 0.94, a cell's excitability is its use to the power BIAS, so the more used of two copies wins.
 
 Latencies are shifted by a random part of a time step in each slot. Otherwise rounding favours the leading cell at

@@ -8,7 +8,7 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, padded_to
 from pocml_snn.circuit.engine import NOISE, Spiking
-from pocml_snn.circuit.values import rule_values
+from pocml_snn.circuit.values import rule_values, state_damage
 from pocml_snn.components.links import link_tables, link_values
 from pocml_snn.components.replay.parameters import RULE_SIGNALS
 from pocml_snn.components.replay.schedule import ROWS, Planned, uniform_draws
@@ -128,8 +128,7 @@ class ReplaySpiking:
                 "observation_cells.alive": padded_to(seen, shape["observations"]),
                 "state_cells.alive": padded_to(living["states"][:cells], shape["states"]),
                 "state_cells.step": timing.SLOT_SECONDS / chosen.replay_steps,
-                "state_cells.jitter": chosen.state_spike_jitter / 1000,
-                "state_cells.loss": chosen.state_spike_loss,
+                **state_damage(start, shape),
                 "state_cells.visits": padded_to(memory.sum(axis=1), shape["states"]),
                 "terminals.targets": cells,
                 "terminals.damaged": any((chosen.link_lesion, chosen.synaptic_noise, chosen.weight_bits)),
@@ -162,7 +161,7 @@ class ReplaySpiking:
             # Each spike on the way forward reaches the links of one terminal, then and again in reverse.
             given = sum(int((cues[name] != NONE).sum()) for name in ("action", "observation", "time"))
             sent = int((found["link_cells"][1] < timing.REPLAY_SECONDS / 2).sum())
-            fired += given + sum(len(found[name][0]) for name in OWN_CELLS)
+            fired += given + network.state_spikes() + sum(len(found[name][0]) for name in OWN_CELLS[1:])
             events += (given + 2 * sent) * cells
             if spikes or voltages:
                 traces = {name: network.simulator.get(f"{_in_network(name)}_voltage.v") for name in voltages}

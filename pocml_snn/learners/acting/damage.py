@@ -11,9 +11,13 @@ from pocml_snn.model.damage import survivors
 
 
 def spared(actions: int, cells: int, parameters: ActorParameters, seed: int) -> tuple[Array, Array]:
-    """Mark the living state cells and the intact links. A network that doubles keeps the lesion that it had."""
-    shape = actions, cells, cells
-    alive = np.append(True, survivors(cells - 1, parameters.state_lesion, seed, "states"))
+    """Mark the living cells of each state, and the intact links.
+
+    A network that doubles keeps the lesion that it had.
+    """
+    shape, size = (actions, cells, cells), parameters.assembly
+    alive = np.append([True] * size, survivors((cells - 1) * size, parameters.state_lesion, seed, "states"))
+    alive = alive.reshape(cells, size)
     intact = survivors(math.prod(shape), parameters.link_lesion, seed, "links").reshape(shape)
     if (half := cells // 2) >= LEAST_ROOM:
         alive[:half], intact[:, :half, :half] = spared(actions, half, parameters, seed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from pocml_snn.components.value import Counts, LearnedValue, Stage
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.bare import bare_map
 from pocml_snn.model.damage import OF_CIRCUIT
-from pocml_snn.model.engine import Activity, Rows
+from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.inputs import INPUTS as WAKING
 from pocml_snn.model.map import Map
 
 LEAST_ROOM = 32  # cells
+FEATURES, NOISE_FLOOR, CLOSE_MATCH = 512, 3.5, 0.7
 INPUTS = WAKING | LearnedValue.inputs
 
 
@@ -24,19 +25,34 @@ def room_for(counts: Counts, spare: int = 0) -> int:
     return power_of_two(max(counts.memory.shape) + spare, LEAST_ROOM)
 
 
-def as_map(counts: Counts, parameters: ActorParameters, seed: int, alive: Array) -> Map:
-    """An actor's memory, rules and damage, as the parts that it shares with other models read them."""
-    names = (
-        "link_rule",
-        "memory_rule",
-        "solver",
-        *(name for name in OF_CIRCUIT if name in parameters.names()),
-    )
+def as_map(counts: Counts, parameters: ActorParameters, seed: int, alive: Array, **more: Any) -> Map:
+    """An actor's memory, rules and damage, as the parts that it shares with other models read them.
+
+    `alive` marks the cells of each state. Awake, its oscillators are silent.
+    """
+    names = ("link_rule", "memory_rule", "phase_rule", "solver", "assembly", *OF_CIRCUIT)
+    given = {name: getattr(parameters, name) for name in names if name in parameters.names()}
+    given |= {"features": FEATURES if parameters.shortcuts else 8, "binding": False} | more
     cells, symbols = counts.memory.shape
-    bare = bare_map(
-        cells, len(counts.links), symbols, seed, **{name: getattr(parameters, name) for name in names}
+    bare = bare_map(cells, len(counts.links), symbols, seed, **given)
+    lesion: dict[str, Any] = {"in_use": alive.any(axis=1), "living_members": alive}
+    return replace(bare, memory=counts.memory, extras=counts.variables | lesion)
+
+
+def as_dreaming(
+    counts: Counts, parameters: ActorParameters, seed: int, alive: Array, phases: Any = None
+) -> Map:
+    """The same with its oscillators on. Given the `phases` that it has learned, only a close match is read out."""
+    floor = CLOSE_MATCH * (2 * FEATURES) ** 0.5 if phases else NOISE_FLOOR
+    start = as_map(
+        counts,
+        parameters,
+        seed,
+        alive & (counts.memory.sum(axis=1, keepdims=True) > 0),
+        binding=True,
+        floor=floor,
     )
-    return replace(bare, memory=counts.memory, extras=counts.variables | {"in_use": alive})
+    return replace(start, theta=phases["theta"], psi=phases["psi"]) if phases else start
 
 
 def joined(blocks: Sequence[Activity], delay: float) -> Activity:
@@ -86,6 +102,12 @@ class Acting(Protocol):
         """Return what brings it back to this moment, after a sleep that found nothing better."""
 
     def replayer(self, start: Map, links: Array, memory: Array) -> Replayer: ...
+
+    def dreamer(self, counts: Counts, length: int) -> Engine:
+        """Return the network as it learns phases over so many steps, led by these links."""
+
+    def binder(self, counts: Counts, phases: dict[str, Array]) -> Engine:
+        """Return the network with those phases, and with binding alone making the prior."""
 
     def run(
         self,

@@ -18,6 +18,7 @@ from pocml_snn.worlds.walk import checked_indices, checked_labels
 
 COUNTS = tuple(each.name for each in fields(Counts) if each.name != "variables")
 LARGEST_REWARD = 1e12
+NO_SHORTCUTS = np.zeros((0, 3), dtype=int)
 
 
 class Symbol(NamedTuple):
@@ -109,7 +110,8 @@ class ActorMap(StoredMap):
     `counts.links[a, i, j]` counts the moves from cell i to cell j, `counts.rewards[a, i]` is a move's mean reward, and
     `counts.memory[i, s]` counts the `symbols` seen at a cell. Cell 0 stands between episodes. `steps` are kept for
     replay. `rows` counts all that were ever learned, and `slept` was that count at the last sleep. `encoder` has
-    the arrays of the encoder, if the observations go through one.
+    the arrays of the encoder, if the observations go through one. `shortcuts` has a row of action, cell and
+    next cell for each weak link that binding has added.
     """
 
     _kind, _header = "map of an actor", ("symbols", "action_labels", "seed", "rows", "slept")
@@ -122,6 +124,7 @@ class ActorMap(StoredMap):
     rows: int = 0
     slept: int = 0
     encoder: Mapping[str, Array] = field(default_factory=dict)
+    shortcuts: Array = field(default_factory=NO_SHORTCUTS.copy)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "action_labels", checked_labels("the actions", self.action_labels))
@@ -136,6 +139,13 @@ class ActorMap(StoredMap):
         for name, values in self.counts.variables.items():
             if values.shape != pathways_of(self.counts, self.parameters)[name.partition(".")[0]][1]:
                 raise InputError(f"the rule's variable {name} has the shape {values.shape}")
+        found = self.shortcuts
+        if (
+            found.shape[1:] != (3,)
+            or found.dtype.kind != "i"
+            or ((found < 0) | (found >= self.counts.links.shape)).any()
+        ):
+            raise InputError("the shortcuts must be rows of an action and two cells")
         checked_indices("the stored actions", self.steps.actions, actions, NONE)
         checked_indices("the stored symbols", self.steps.symbols, len(self.symbols))
         if [column.shape for column in self.steps] != [(length,)] * 3 + [(length, actions)]:
@@ -178,6 +188,7 @@ class ActorMap(StoredMap):
         arrays = (
             {name: getattr(self.counts, name) for name in COUNTS} | self.counts.variables | dict(self.encoder)
         )
+        arrays["shortcuts"] = self.shortcuts
         return arrays | {f"steps.{name}": values for name, values in self.steps._asdict().items()}
 
     @classmethod
@@ -191,4 +202,5 @@ class ActorMap(StoredMap):
             ActorParameters(**header["parameters"]),
             **{name: header[name] for name in ("seed", "rows", "slept")},
             encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
+            shortcuts=arrays["shortcuts"],
         )

@@ -11,9 +11,9 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import SimulationError
 from pocml_snn.components.value import RULES, Counts, Stage
-from pocml_snn.learners.acting import sleep
+from pocml_snn.learners.acting import shortcuts, sleep
 from pocml_snn.learners.acting.engine import INPUTS, Acting
-from pocml_snn.learners.acting.map import ActorMap, Steps, Symbol, no_counts, resized
+from pocml_snn.learners.acting.map import NO_SHORTCUTS, ActorMap, Steps, Symbol, no_counts, resized
 from pocml_snn.learners.acting.rate import ActingRate
 from pocml_snn.learners.acting.spiking import ActingSpiking
 from pocml_snn.model.engine import Activity, Rows
@@ -38,6 +38,7 @@ class Mind:
         self._stored, self._waiting = list(zip(*learned.steps, strict=True)), list[tuple[Any, ...]]()
         self.rows, self.slept, self._played = learned.rows, learned.slept, 0
         self._watcher: Callable[[Mind, Rows], Activity] | None = None
+        self._shortcuts = learned.shortcuts
         self._adopt(learned.counts, np.zeros(learned.cells))
 
     def watch(self, watcher: Callable[["Mind", Rows], Activity] | None) -> None:
@@ -93,6 +94,7 @@ class Mind:
             steps=steps,
             rows=self.rows,
             slept=self.slept,
+            shortcuts=self._shortcuts,
         )
 
     def add(self, action: int, symbol: Symbol, reward: float, offered: Array) -> None:
@@ -141,7 +143,19 @@ class Mind:
         counts, chances = resized(self.engine.counts(), cells, symbols), activity.readouts["chance"]
         return _Judged(sleep.cost(counts, (chances * known)[moved]), counts, activity.posteriors[-1, :cells])
 
-    def sleep(self) -> None:
+    def sleep(self, *, searching: bool = True, progress: shortcuts.Progress | None = None) -> None:
+        """Look for hidden states, if `searching`, and then for shortcuts anew."""
+        if len(self._shortcuts):
+            self._adopt(shortcuts.without_shortcuts(self.counts(), self._shortcuts), self.belief)
+            self._shortcuts = NO_SHORTCUTS
+        if searching:
+            self._search()
+        if len(shortcuts.open_moves(learned := self.map)):
+            belief, wake = self.belief, self.engine.suspend()
+            self._shortcuts = found = shortcuts.found_shortcuts(learned, self.engine, progress)
+            self._adopt(shortcuts.with_shortcuts(learned.counts, found), belief) if len(found) else wake()
+
+    def _search(self) -> None:
         if sleep.is_pointless(learned := self.map):
             return
         self.slept = self.rows

@@ -6,15 +6,19 @@ from types import SimpleNamespace
 import numpy as np
 
 from pocml_snn._support.arrays import Array
+from pocml_snn.circuit.engine import rate_engine
+from pocml_snn.components.binding import Binding
+from pocml_snn.components.links import store
+from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replayer, replayer_on
 from pocml_snn.components.value import CODE_RANGE, Counts, Graph, Outlook, Stage
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import room_for
+from pocml_snn.learners.acting.engine import as_dreaming, room_for
 from pocml_snn.learners.acting.map import pathways_of, resized
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.bare import WAKING_STEPS
 from pocml_snn.model.damage import require_meaning_in_rates
-from pocml_snn.model.engine import Activity, Rows
+from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.plasticity.twins import plasticity, variables_for_map
 from rate_reference.acting import Acting, Step
@@ -46,9 +50,22 @@ class ActingRate:
             stage == "learning",
             stage != "frozen",
         )
-        self.acting = Acting(
-            counts, belief, *steering, rules, *spared(len(counts.links), room, chosen, self.seed)
-        )
+        alive, intact = spared(len(counts.links), room, chosen, self.seed)
+        self.acting = Acting(counts, belief, *steering, rules, alive.sum(axis=1) > 0, intact)
+
+    def _dreaming(self, counts: Counts, phases: dict[str, Array] | None = None) -> Map:
+        counts = resized(counts, self.room, self.room)
+        alive, intact = spared(len(counts.links), self.room, self.parameters, self.seed)
+        start = as_dreaming(counts, self.parameters, self.seed, alive, phases)
+        # As in spikes, the links alone lead the belief.
+        unproven = {"reliability": np.zeros((len(counts.links), 2))}
+        return store.changed(start, store.listed(counts.links * intact) | unproven)
+
+    def dreamer(self, counts: Counts, length: int) -> Engine:
+        return rate_engine([Rem(self._dreaming(counts), length, weighing=False)])
+
+    def binder(self, counts: Counts, phases: dict[str, Array]) -> Engine:
+        return rate_engine([Binding(self._dreaming(counts, phases))])
 
     def suspend(self) -> Callable[[], None]:
         state = dict(vars(self))

@@ -1,4 +1,4 @@
-"""An actor on the spiking engine: the one network, with memory, links, value and replay. And a navigator's planner."""
+"""An actor on the spiking engine: the one network, and a navigator's planner."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 
 from pocml_snn._support import timing
-from pocml_snn._support.arrays import Array, power_of_two
+from pocml_snn._support.arrays import Array, padded_to, power_of_two
 from pocml_snn.circuit.engine import Spiking
 from pocml_snn.circuit.part import Part
+from pocml_snn.components.binding import Binding
 from pocml_snn.components.links import Links
 from pocml_snn.components.memory import Memory
+from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replayer, Replaying, replayer_on
 from pocml_snn.components.value import Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import INPUTS, as_map, joined, room_for
+from pocml_snn.learners.acting.engine import INPUTS, as_dreaming, as_map, joined, room_for
 from pocml_snn.learners.acting.map import COUNTS, resized
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.acting.sleep import has_room
 from pocml_snn.learners.bare import bare_map
-from pocml_snn.model.engine import Activity, Rows
+from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 from pocml_snn.model.outcomes import score
 
@@ -34,18 +36,45 @@ class ActingSpiking:
         self.parameters, self.seed, self.backend = parameters, seed, backend
         self.room, self.build_seconds, self._sleeps = 0, 0.0, False
 
+    def _parts(
+        self,
+        counts: Counts,
+        belief: Array,
+        stage: Stage,
+        room: int,
+        sleeps: bool,
+        rem: int = 0,
+        phases: Any = None,
+    ) -> tuple[list[Part], LearnedValue]:
+        chosen, counts = self.parameters, resized(counts, room, room)
+        alive, intact = spared(len(counts.links), room, chosen, self.seed)
+        counts.links *= intact
+        given = counts, chosen, self.seed, alive
+        start = as_dreaming(*given, phases) if rem or phases else as_map(*given)
+        value = LearnedValue(start, counts, padded_to(belief, room), chosen, stage)
+        links = Links(
+            start, predicting=not phases, counting=stage == "learning", table=counts.links, intact=intact
+        )
+        binding: list[Part] = [Binding(start, plastic=False), Rem(start, rem)] * chosen.shortcuts
+        return [*binding[:1], Memory(start), links, *binding[1:], *[Replaying(start)] * sleeps, value], value
+
+    def _dreaming(self, counts: Counts, **how: Any) -> Engine:
+        self.network.load(self._parts(counts, np.zeros(0), "frozen", self.room, self._sleeps, **how)[0])
+        return self.network
+
+    def dreamer(self, counts: Counts, length: int) -> Engine:
+        return self._dreaming(counts, rem=length)
+
+    def binder(self, counts: Counts, phases: dict[str, Array]) -> Engine:
+        return self._dreaming(counts, phases=phases)
+
     def load(self, counts: Counts, belief: Array, stage: Stage, spare: int = 0) -> None:
-        chosen, actions, self._loaded = self.parameters, len(counts.links), (counts, belief, stage)
+        chosen, self._loaded = self.parameters, (counts, belief, stage)
         room, sleeps = self.room, self._sleeps
         if (needed := room_for(counts, spare)) > room:
             sleeps = has_room(counts, chosen)
             room = max(needed, power_of_two(chosen.replay_cells) * sleeps)
-        counts, (alive, intact) = resized(counts, room, room), spared(actions, room, chosen, self.seed)
-        counts.links *= intact
-        start = as_map(counts, chosen, self.seed, alive)
-        value = LearnedValue(start, counts, np.pad(belief, (0, room - len(belief))), chosen, stage)
-        links = Links(start, counting=stage == "learning", table=counts.links, intact=intact)
-        parts: list[Part] = [Memory(start), links, *[Replaying(start)] * sleeps, value]
+        parts, value = self._parts(counts, belief, stage, room, sleeps)
         if room > self.room:
             network = Spiking(parts, self.backend)
             self.close()
@@ -101,7 +130,8 @@ class ActingSpiking:
 
     def counts(self) -> Counts:
         found = self.network.weights()
-        return Counts(**{name: found.pop(name) for name in COUNTS}, variables=found)
+        variables = {name: held for name, held in found.items() if "." in name}
+        return Counts(**{name: found[name] for name in COUNTS}, variables=variables)
 
     def close(self) -> None:
         if self.room:

@@ -1,4 +1,4 @@
-"""A sleep, stage by stage. This file decides what runs when, from decoded predictions. The network does all the learning.
+"""A sleep, stage by stage. This decides what runs when, from decoded predictions. The network does the learning.
 
 | the walk was | stages |
 |---|---|
@@ -241,7 +241,7 @@ class Sleep:
                 self.stage, self.draft, self.searched = WEIGH, {}, False
 
     def _search_validates(self) -> bool:
-        """Compare the two maps on the last steps. They were held out of the search, if recruitment seemed to contend."""
+        """Compare the two maps on the last steps. The search held them out, if recruitment seemed to contend."""
         if not self.draft["in_use"].any():
             return False
         self._engine = reloaded(self._engine, stages.sleeping(self._map()))

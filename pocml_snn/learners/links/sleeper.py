@@ -65,9 +65,7 @@ class Sleeper(Engine):
         return activity
 
     def weights(self) -> dict[str, Array]:
-        known = {"links": np.zeros((0, 3), np.int32), "link_counts": np.zeros(0)} | dict(self.map.extras)
-        found = self._sleep.weights() if self._sleep else self._awake()
-        return {name: known[name] for name in ("links", "link_counts")} | found
+        return self._sleep.weights() if self._sleep else self._awake()
 
     def snapshot(self) -> dict[str, Array]:
         state = {
