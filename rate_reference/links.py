@@ -18,7 +18,7 @@ from rate_reference.plasticity import SLOT, Plasticity
 
 class Weighing(NamedTuple):
     untried: float = 0.01  # the count that stands for all that a move has not yet done
-    convincing: float = 0.5  # the count that links need before a reliable binding gives way to them
+    convincing: float = 1.0  # the count that links need before a reliable binding gives way to them
     match: float = (
         0.5  # of the similarity that a typical cell in the belief would have, for binding to lead there
     )
@@ -57,11 +57,14 @@ class LinkedLearner(Learner):
         return self._weighed(action, sounding > 0) if action >= 0 and self.belief.any() else 0 * matches
 
     def _weighed(self, action: int, sounding: bool) -> Array:
-        """Where the move has no link, binding is taken as far as it is reliable. The rest stays, or is flat."""
+        """Where the move has no link, binding is taken as far as it is reliable. The rest stays, or is flat.
+
+        Reliability was measured on moves that the phases were fitted to, so it is squared: a middling one tells little.
+        """
         c, size, belief = WEIGHING, self.links.shape[1], self.belief
         (held,) = belief[:size].nonzero()
         counts, trust = self.links[action, held], self.trust[action, held]
-        made, (reliable, staying) = counts.sum(axis=1), self.reliability[action]
+        made, (reliable, staying) = counts.sum(axis=1), self.reliability[action] ** 2
         earned = made * trust / (1 + made * (1 - trust))
         sent = belief[held] / (made + earned + c.untried + reliable * np.maximum(c.convincing - made, 0))
         known, trusted, found = sent @ (made + earned), sent @ earned, self.found.sum()

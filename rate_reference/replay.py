@@ -45,8 +45,16 @@ class Stretch:
     bias: float  # a cell's excitability is its use to this power
     rest: float  # the chance that a cell of typical use rests
     draws: Array  # uniform, one for each cell
+    offers: float = 0.0  # how far the moves that a cell makes count as evidence for it, from 0 to 1
     lending: float = 0.0  # the weight of a link as evidence for the way back
     signals: Array | None = None  # for rules to read, a column for each of `SIGNALS`
+
+
+class Known(NamedTuple):
+    """What earlier learning has settled."""
+
+    opposites: Array | None = None  # for each action, the other whose phases cancel its own, or -1
+    established: Array | None = None  # true for each cell that never rests, so that no copy takes its place
 
 
 class _Passes(NamedTuple):
@@ -86,7 +94,7 @@ class Replayer:
     memory_rate: float = 1.0
     steps: int = 32  # in a slot, for the times of spikes
     spared: Spared = Spared()  # noqa: RUF009 (immutable)
-    opposites: Array | None = None  # for each action, the other whose phases cancel its own, or -1
+    known: Known = Known()  # noqa: RUF009 (immutable)
 
     def __post_init__(self) -> None:
         cells, symbols = self.memory.shape
@@ -132,7 +140,9 @@ class Replayer:
         signals = np.zeros((count, len(SIGNALS))) if stretch.signals is None else stretch.signals
         rows = range(1, count) if rule.timed else np.flatnonzero(stretch.counted)[::-1].tolist()
         for row in rows if rate else ():
-            heard = dict(zip(SIGNALS, signals[row], strict=True), rate=rate, surprise=1 - passes.chances[row])
+            heard = dict(
+                zip(SIGNALS, signals[row], strict=True), rate=rate, surprise=max(1 - passes.chances[row], 0)
+            )
             if rule.timed:
                 shares, start = passes.beliefs[row].astype(float), row * SLOT
                 yield (
@@ -181,14 +191,16 @@ class Replayer:
     def _moves(self, stretch: Stretch) -> Array:
         """p(next cell | cell, action). Single precision is twice as fast, and far finer than a spike's time."""
         moves = np.add(self.links, self.constants.link_floor, dtype=np.float32)
-        for action, back in enumerate(
-            self.opposites if stretch.lending and self.opposites is not None else ()
-        ):
+        opposites = self.known.opposites
+        for action, back in enumerate(() if opposites is None or not stretch.lending else opposites):
             if back >= 0:
                 lent = np.multiply(self.links[back], stretch.lending, dtype=np.float32).T
                 np.fill_diagonal(lent, stretch.lending * self.constants.blocking)
                 moves[action] += lent if self.spared.links is None else lent * self.spared.links[action]
-        moves /= moves.sum(axis=2, keepdims=True) + np.float32(stretch.untried)
+        # Part of each sum is the cell's use, over the actions, so a move tells against a cell that seldom makes it.
+        totals = moves.sum(axis=2, keepdims=True)
+        usual = self.memory.sum(axis=1, keepdims=True) / len(moves)
+        moves /= (totals + stretch.offers * (usual - totals) + stretch.untried).astype(np.float32)
         return moves
 
     def _fired(self, excitation: Array) -> Array:
@@ -201,6 +213,8 @@ class Replayer:
         """Return the belief on each row, what the links gave each cell, and the chance of what was seen."""
         c, (cells, symbols) = self.constants, self.memory.shape
         resting = stretch.draws < stretch.rest * np.minimum(typical / (use + 1e-3), 4)
+        if self.known.established is not None:
+            resting &= ~self.known.established
         excitability = np.where(resting, c.rest_depth / (use + 1), (use + 0.5) ** stretch.bias)
         likelihoods = (self.memory.T[stretch.observations] + c.pseudo_count / symbols) / (
             use + c.pseudo_count

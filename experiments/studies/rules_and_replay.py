@@ -21,7 +21,7 @@ NOTE = (
     "steps, so it hardly favours the next cell. Selective cells are no proof of learning."
 )
 ORDER = 96
-STEPS, TEST_STEPS, SHARED = 1000, 780, {"cells": 96, "replays": 30, "carrier": "links"}
+STEPS, TEST_STEPS, SHARED = 1000, 780, {"cells": 96, "replays": 30, "binding": False}
 # The symbols that are rewards, and the last two before each step that only an earlier event foretells.
 TASKS = {"t-maze": ("NQ", ["AJ"]), "laps": ("R", ["CD"]), "cue-delay-choice": ("F", ["AD", "AE"])}
 CONDITIONS = {"with replay": "asleep", "without": "awake"}

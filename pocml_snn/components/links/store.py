@@ -12,6 +12,7 @@ from pocml_snn.model.map import AnyMap, Map
 
 OF_LINKS = ("links", "link_counts", "link_memory", "trust", "reliability")  # and their rules' variables
 OF_WALK = ("stored_walk", "stored_signals")
+STRAY = 0.1  # of a cell's commonest move
 LEAST_USE, LEAST_COUNT = 0.3, 0.01  # below these, a cell is free and a link is dropped
 
 
@@ -108,6 +109,9 @@ def as_map(table: Array, memory: Array, start: Map) -> dict[str, Array]:
     """The arrays of a map like `start`, from what replay has learned. Its free cells lose their traces."""
     used = memory.sum(axis=1) > LEAST_USE
     table, memory = table * np.outer(used, used), memory * used[:, None]
+    made = table.sum(axis=2, keepdims=True)
+    # While it finds its place, a replay spreads a little of each move over cells that never made it.
+    table *= (made > LEAST_USE) | (made > STRAY * made.max(axis=0))
     moves = table.sum(axis=2).T
     return listed(table) | {
         "found_by_replay": np.ones(1, dtype=bool),

@@ -67,7 +67,7 @@ stay_gain = informed*stays*per_mass
 flat = informed*(nowhere - stays)/cells_in_play
 credit += int(slot == PRIOR)*informed*(gain*found + stays)/(gain*found + nowhere + known - trusted + tiny)
 """
-VOUCH = "reliable_post = reliability; staying_post = persistence"
+VOUCH = "reliable_post = reliability**2; staying_post = persistence**2"
 REVISE = """
 energy = belief_energy_post/(belief_mass_post**2 + tiny)
 offered = clip(found_post, 0, 1)

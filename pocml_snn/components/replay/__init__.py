@@ -6,13 +6,14 @@ observation and action that have given the same observation 5 times, and never a
 uniform inside is learned.
 """
 
-from pocml_snn.components.replay.parameters import ReplayParameters
+from pocml_snn.components.replay.parameters import Known, ReplayParameters
 from pocml_snn.components.replay.part import POPULATIONS, Replayer, Replaying, replayer_on, with_innate_links
 from pocml_snn.components.replay.schedule import LEAST_PASSES, Planned, Schedule, replays_over
 
 __all__ = [
     "LEAST_PASSES",
     "POPULATIONS",
+    "Known",
     "Planned",
     "ReplayParameters",
     "Replayer",

@@ -15,6 +15,7 @@ recalled_drive : 1            # and its forward drive then
 expected : 1
 ratio : 1                     # its share in reverse, over that drive
 readiness : 1                 # its excitability in this replay
+established : 1               # 1 if it never rests
 youth : 1                     # keeps a new cell from being recruited again
 chosen : 1                    # 1 in the slot in which it is recruited
 burst : 1                     # 1 once it has then fired
@@ -29,7 +30,7 @@ STATE_CELL += "".join(f"{name} : 1 (linked)\n" for name in FROM_POOL)
 FROM_TAPE = ("onward", "bias", "rest", "dither", "lasting", "relinking", "consolidating", "offset", "reward")
 BEGIN_REPLAY = f"""
 drawn = uniform_draws(((i + offset) % {timing.NOISE_DRAWS} + 0.5)*second)
-resting = int(drawn < rest*clip(typical/(visits + 0.001), 0, 4))
+resting = (1 - established)*int(drawn < rest*clip(typical/(visits + 0.001), 0, 4))
 readiness = resting*rest_depth/(visits + 1) + (1 - resting)*(visits + 0.5)**bias
 first_count = clip(chain_weight*typical, 2, inf)
 renewed = 0
@@ -88,7 +89,7 @@ COUNT_DOWN = """
 mass = 0; beginning = 0; least = 1e30
 plateau -= 1; calling = int(plateau > 0.5); closing = int(abs(plateau) < 0.5)
 """
-BROADCAST = "surprise = 1 - onward*chance - (1 - onward)*recalled_chance"
+BROADCAST = "surprise = clip(1 - onward*chance - (1 - onward)*recalled_chance, 0, 1)"
 
 TERMINAL = """
 carried : 1                   # its cell's share, if it is open
@@ -98,6 +99,8 @@ borrowed : 1                  # what they are lent
 offered : 1                   # to a new chain
 kept : 1                      # the share of its links that outlasts the replay
 targets : 1 (shared, constant)         # the cells that its links may lead to
+actions : 1 (shared, constant)
+visits : 1 (linked)
 outgoing : 1 (linked)
 gift : 1 (linked)
 renewed : 1 (linked)
@@ -110,7 +113,8 @@ TERMINAL_EVENTS = {
 }
 CLOSE = "offered = open*gift; open = 0; kept = lasting*(1 - renewed); total *= 1 - consolidating"
 HOLD = """
-held = open*outgoing/(total + borrowed + untried_count + link_floor*targets)
+summed = total + borrowed + link_floor*targets
+held = open*outgoing/(summed + offers*(visits/actions - summed) + untried_count)
 returned = 0
 carried = open*outgoing
 """

@@ -5,11 +5,11 @@ from typing import Literal
 from pocml_snn._support.schema import schema, setting
 from pocml_snn.model.parameters import SharedParameters
 from rate_reference.replay import SIGNALS as RULE_SIGNALS
-from rate_reference.replay import Constants, Stretch
+from rate_reference.replay import Constants, Known, Stretch
 
-__all__ = ["CONSTANTS", "RULE_SIGNALS", "ReplayParameters", "Stretch"]
+__all__ = ["CONSTANTS", "NOTHING_KNOWN", "RULE_SIGNALS", "Known", "ReplayParameters", "Stretch"]
 
-CONSTANTS = Constants()
+CONSTANTS, NOTHING_KNOWN = Constants(), Known()
 
 
 @schema
@@ -18,10 +18,16 @@ class ReplayParameters(SharedParameters):
     stored_rows: int = setting(20_000, "the latest rows that are kept for replay", ge=256, le=10**7)
     recruiting: float = setting(0.15, "the share of replays in which a surprise gets fresh cells", ge=0, le=1)
     resting: float = setting(
-        0.02, "the chance that a cell sits out a replay, so that copies merge", ge=0, le=0.25
+        0.02,
+        "the chance that a cell sits out a replay, so that copies merge; less after a short walk",
+        ge=0,
+        le=0.25,
+    )
+    offers: float = setting(
+        0.5, "how far the moves made at a cell count in replay as evidence for it", ge=0, le=0.9
     )
     lending: float = setting(
-        0.5,
+        1.0,
         "the weight in replay of a link as evidence for the way back, by the opposite action",
         ge=0,
         le=10,

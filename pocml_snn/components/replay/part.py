@@ -10,7 +10,7 @@ from pocml_snn._support.arrays import Array, stream
 from pocml_snn.circuit.engine import Spiking
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.components.links import store
-from pocml_snn.components.replay.parameters import CONSTANTS
+from pocml_snn.components.replay.parameters import CONSTANTS, NOTHING_KNOWN, Known
 from pocml_snn.components.replay.rate import ReplayRate
 from pocml_snn.components.replay.schedule import Planned
 from pocml_snn.components.replay.spiking import CUES, ReplaySpiking
@@ -63,12 +63,12 @@ class Replayer(Protocol):
 
 
 def replayer_on(
-    engine: object, start: Map, links: Array, memory: Array, opposites: Array | None = None
+    engine: object, start: Map, links: Array, memory: Array, known: Known = NOTHING_KNOWN
 ) -> Replayer:
-    """Put an engine to sleep, with these weights to start from. `opposites` has each action's, or -1."""
+    """Put an engine to sleep, with these weights to start from."""
     if isinstance(engine, Spiking):
-        return ReplaySpiking(engine, start, links, memory, opposites)
-    return ReplayRate(start, links, memory, opposites)
+        return ReplaySpiking(engine, start, links, memory, known)
+    return ReplayRate(start, links, memory, known)
 
 
 def with_innate_links(links: Array, memory: Array, seed: int, age: int) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn.components.binding import spared_in
 from pocml_snn.components.links import store
+from pocml_snn.components.replay.parameters import NOTHING_KNOWN, Known
 from pocml_snn.components.replay.schedule import ROWS, Planned
 from pocml_snn.model.damage import living_cells
 from pocml_snn.model.engine import Activity
@@ -21,9 +22,7 @@ from rate_reference.replay import Replayer
 class ReplayRate:
     STATE = ("links", "memory", "belief", "youth", "returns", "changes")
 
-    def __init__(
-        self, cognitive_map: Map, links: Array, memory: Array, opposites: Array | None = None
-    ) -> None:
+    def __init__(self, cognitive_map: Map, links: Array, memory: Array, known: Known = NOTHING_KNOWN) -> None:
         chosen, self._shapes = cognitive_map.parameters, {"links": links.shape, "link_memory": memory.shape}
         given = {"links": chosen.link_rule, "link_memory": chosen.memory_rule}
         self.rules = {  # the reference has a faster way to count
@@ -44,7 +43,7 @@ class ReplayRate:
             memory_rate=float(scheduled(chosen, "memory", cognitive_map.transitions)),
             steps=chosen.replay_steps,
             spared=spared,
-            opposites=opposites,
+            known=known,
         )
 
     def _replay(self, planned: Planned) -> Array:

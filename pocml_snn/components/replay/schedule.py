@@ -6,10 +6,12 @@ In shares of the sleep:
 - Until 0.6, in the share `recruiting` of the replays, the steps before a surprise get the least used cells,
   chained. A chain grows if it predicts better, and fades if not.
 - From 0.2 to 0.8, a cell is all but silenced for a replay with the chance `resting`, or up to 4 times that if it is
-  seldom used. A copy then takes over its links.
+  seldom used. A copy then takes over its links. The cells that earlier sleeps have established do not rest.
 - Until 0.94, two actions whose phases cancel lend each other their links, reversed, so a move also tells of the way
   back. Such a move is also lent a little weight for being blocked.
 - From 0.6 to 0.94, a cell's excitability is its use to the power BIAS, so the more used of two copies wins.
+
+With `caution`, recruiting goes on for longer, and cells rest less.
 
 Latencies are shifted by a random part of a time step in each slot. Otherwise rounding favours the leading cell at
 every step, and no new chain can grow.
@@ -64,6 +66,7 @@ class Schedule:
     seed: int
     age: int  # the map's transitions, so that each sleep draws anew
     signals: Array | None = None  # a row of reward and plateau for each of the walk's
+    caution: float = 0.0  # from 0 to 1: how far merging is put off and weakened
 
     def __post_init__(self) -> None:
         self.practised = len(self.walk) - self.held_out
@@ -98,8 +101,9 @@ class Schedule:
         rows = (within * (ROWS - 1) - 1 + position) % length
         actions, observations = self.walk[rows, 0], self.walk[rows, 1]
         counted = (position > 0) & (position < ROWS - TAIL)
-        recruiting = done < RECRUITING_UNTIL and rng.random() < chosen.recruiting
-        merging = RECRUITING_UNTIL <= done < VALIDATION_AT
+        until = RECRUITING_UNTIL + self.caution * (RESTING[1] - RECRUITING_UNTIL)
+        recruiting = done < until and rng.random() < chosen.recruiting
+        merging = until <= done < VALIDATION_AT
         offset = int(rng.integers(timing.NOISE_DRAWS))
         heard = np.zeros((ROWS, 2)) if self.signals is None else self.signals[rows]
         stretch = Stretch(
@@ -114,8 +118,9 @@ class Schedule:
             keep=math.exp(-ROWS / (self.horizon if done < SETTLING_FROM else len(self.walk))),
             untried=1.0 if merging else 0.05,  # when low, it lets new chains grow
             bias=BIAS * merging,
-            rest=chosen.resting * (RESTING[0] < done < RESTING[1]),
+            rest=(1 - self.caution) * chosen.resting * (RESTING[0] < done < RESTING[1]),
             draws=self._draws.take(offset + np.arange(self.cells), mode="wrap"),
+            offers=chosen.offers,
             lending=chosen.lending * (done < VALIDATION_AT),
             signals=np.column_stack([heard, (rows % chosen.third_factor_period == 0) & (actions != NONE)]),
         )

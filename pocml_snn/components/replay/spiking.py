@@ -10,7 +10,7 @@ from pocml_snn._support.arrays import NONE, Array, padded_to
 from pocml_snn.circuit.engine import NOISE, Spiking
 from pocml_snn.circuit.values import rule_values, state_damage
 from pocml_snn.components.links import link_tables, link_values
-from pocml_snn.components.replay.parameters import RULE_SIGNALS
+from pocml_snn.components.replay.parameters import NOTHING_KNOWN, RULE_SIGNALS, Known
 from pocml_snn.components.replay.schedule import ROWS, Planned, uniform_draws
 from pocml_snn.model.damage import living_cells, survivors
 from pocml_snn.model.engine import Activity, Input, Rows, index
@@ -31,6 +31,7 @@ SIGNALS = {
     "bias": "bias",
     "rest": "rest",
     "lending": "lending",
+    "offers": "offers",
 }
 CUES = {
     "action": index("the action cell that fires at the end of this slot"),
@@ -105,7 +106,7 @@ class ReplaySpiking:
     """The sleep takes the network's first cells, as many as `memory` has rows."""
 
     def __init__(
-        self, network: Spiking, start: Map, links: Array, memory: Array, opposites: Array | None = None
+        self, network: Spiking, start: Map, links: Array, memory: Array, known: Known = NOTHING_KNOWN
     ) -> None:
         self.network, self.parameters, self._shapes = network, start.parameters, (len(links), *memory.shape)
         chosen, shape, (_, cells, symbols) = start.parameters, network.shape, self._shapes
@@ -113,11 +114,14 @@ class ReplaySpiking:
         size = shape["states"], shape["observations"]
         own = stored_variables(chosen.memory_rule, "link_memory", memory.shape, start.extras)
         seen = survivors(symbols, chosen.observation_lesion, start.seed, "observation")
-        living = living_cells(start)
+        living, established = (
+            living_cells(start),
+            np.zeros(cells) if known.established is None else known.established,
+        )
         network.simulator.set(
             dict.fromkeys(self._state, 0)
             | link_values(start, links, shape)
-            | (_reciprocals(opposites, shape["linked"]) if shape["lends"] else {})
+            | (_reciprocals(known.opposites, shape["linked"]) if shape["lends"] else {})
             | rule_values(
                 "memory_in", chosen.memory_rule, {name: padded_to(held, *size) for name, held in own.items()}
             )
@@ -130,7 +134,9 @@ class ReplaySpiking:
                 "state_cells.step": timing.SLOT_SECONDS / chosen.replay_steps,
                 **state_damage(start, shape),
                 "state_cells.visits": padded_to(memory.sum(axis=1), shape["states"]),
+                "state_cells.established": padded_to(established, shape["states"]),
                 "terminals.targets": cells,
+                "terminals.actions": len(links),
                 "terminals.damaged": any((chosen.link_lesion, chosen.synaptic_noise, chosen.weight_bits)),
                 "links.learning_rate": chosen.link_rate,
                 "memory_in.learning_rate": scheduled(chosen, "memory", start.transitions),

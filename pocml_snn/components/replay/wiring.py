@@ -31,7 +31,7 @@ def extend(net: Circuitry) -> None:
     net.extend_cells("state_pool", eqs.POOL, "reach", "onward", "latency", events=signals)
     net.extend_cells("action_cells", "stuck : 1", "storing")
     net.extend_cells("observation_cells", "was_active : 1", "storing")
-    cues = ("onward", "relinking", "lasting", "untried_count", "consolidating", "lending")
+    cues = ("onward", "relinking", "lasting", "untried_count", "consolidating", "lending", "offers")
     net.extend_cells("terminals", eqs.TERMINAL, *cues)
     learning.extend(net)
 
@@ -66,7 +66,7 @@ def _state_cells(net: Circuitry, each_replay: Clock) -> None:
 
 def _links(net: Circuitry) -> None:
     ends, links = net["terminals"], net["links"]
-    read_own_cell(net, "outgoing", "gift", "renewed")
+    read_own_cell(net, "outgoing", "gift", "renewed", "visits")
     handing: dict[str, Any] = {"on_pre": "backward_drive_post += returned_pre", "on_event": {"pre": "listen"}}
     returning = net.synapses(ends, net["state_cells"], "returning", **handing)
     returning.connect(j=f"i % {net.shape.linked}")

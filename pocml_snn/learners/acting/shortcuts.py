@@ -18,7 +18,7 @@ from pocml_snn.learners.acting.map import NO_SHORTCUTS, ActorMap
 from pocml_snn.model.engine import Rows
 
 Progress = Callable[[int, int], object]
-WEIGHT = 0.25  # so that a learner keeps half of the bonus for trying the move
+WEIGHT = 0.4  # enough to plan with, and little enough to leave a learner some bonus for trying the move
 TRUSTED = 0.98  # the share of the moves made that binding must reproduce
 LEAST_STEPS, MOST_PASSES = 3000, 4
 

@@ -117,7 +117,7 @@ class Sleep:
             for name in ("link_rule", "memory_rule", "third_factor_period")
         }
         start, spare = (
-            bare_map(cells, actions, 1, learned.seed, **shared, **signals),
+            bare_map(cells, actions, 1, learned.seed, offers=0, **shared, **signals),  # it chose its moves
             (0, cells - len(memory)),
         )
         rows = max(replays * min(len(walk), AMPLE_ROWS), min(replays, LEAST_PASSES) * len(walk))

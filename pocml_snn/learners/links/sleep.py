@@ -24,6 +24,7 @@ from pocml_snn.components.links import store
 from pocml_snn.components.rem import rem_length
 from pocml_snn.components.replay import (
     LEAST_PASSES,
+    Known,
     Planned,
     Schedule,
     replayer_on,
@@ -42,6 +43,11 @@ IN_REM = PHASES, WEIGH
 RUN_IN = 50  # steps in which a map finds its place before it is validated
 AMPLE_ROWS = 8000  # a longer walk gives each replay fresher rows, and needs no more replays
 REPLAYS_AT_A_TIME = 32
+SHORT_WALK, MOST_CAUTION = (
+    4000,
+    0.6,
+)  # in a shorter walk, a place that was seldom met is easily taken for a copy
+ESTABLISHED = 0.1  # the share of a typical cell's use with which a cell keeps its place through later sleeps
 PROVEN = 0.9  # the reliability under which phases start anew, since those that fit a wrong map can stay blunt
 
 
@@ -60,13 +66,14 @@ class Sleep:
         self.start, self.awake, self._engine, self._engine_of = start, awake, engine, engine_of
         self._steps, self._signals = steps, signals = walk.whole()
         self._recruited = start.parameters.binding and not store.found_by_replay(start)
-        self._known = encoder.without_free_codes(start, awake)[0]  # without what the encoder did not need
+        self._trimmed = encoder.without_free_codes(start, awake)[0]  # without what the encoder did not need
         chosen, cells, self._linked = start.parameters, store.linked_cells(start), store.has_links(start)
         fresh = len(walk.log) if self._linked else len(steps)
         rows = max(chosen.replays * min(fresh, AMPLE_ROWS), min(chosen.replays, LEAST_PASSES) * len(steps))
         given = cells, chosen, start.seed, start.transitions
+        caution = float(np.clip(1 - len(steps) / SHORT_WALK, 0, MOST_CAUTION))
         contested = self._recruited and not exhausted and verdicts.contends(steps)
-        self._schedule = Schedule(steps, contested * verdicts.held_out(steps), rows, *given, signals)
+        self._schedule = Schedule(steps, contested * verdicts.held_out(steps), rows, *given, signals, caution)
         self._first_fresh = first = 0 if walk.remapped else len(steps) - fresh
         unseen = np.vstack([[NONE, *steps[first, 1:]], steps[first + 1 :]])
         self._teaching = Schedule(unseen, 0, 0, *given, signals[first:])
@@ -113,7 +120,7 @@ class Sleep:
         links, memory = store.linked_weights(
             self.start if self.stage == SEARCH else self._map(), self.stage == TEACH
         )
-        memory, schedule = memory[:, : self._known.memory.shape[1]], self._schedule
+        memory, schedule = memory[:, : self._trimmed.memory.shape[1]], self._schedule
         # In a short search, new ones would have no time to fade.
         if self.stage == SEARCH and (not memory.any() or schedule.replayed_rows >= 20 * schedule.horizon):
             return with_innate_links(links, memory, self.start.seed, self.start.transitions)
@@ -127,8 +134,10 @@ class Sleep:
         opposites = (
             verdicts.opposites(self._map().extras["partner"]) if self.start.parameters.binding else None
         )
+        use = store.linked_weights(self.start)[1].sum(axis=1)
+        known = Known(opposites, established=use * use.sum() > ESTABLISHED * use @ use)
         self._replayer = replayer_on(
-            self._engine, store.changed(self._known, variables), links, memory, opposites
+            self._engine, store.changed(self._trimmed, variables), links, memory, known
         )
 
     def _open(self) -> None:
@@ -152,7 +161,7 @@ class Sleep:
 
     def _run(self, stored: Array, first: int = 0, stop: int | None = None) -> Array:
         """Run part of a series of stored steps at waking speed. Return whether each was predicted."""
-        right, symbols = [], self._known.memory.shape[1]
+        right, symbols = [], self._trimmed.memory.shape[1]
         for begin in range(first, stop := min(stop or len(stored), len(stored)), timing.TAPE_ROWS):
             some = stored[begin : min(begin + timing.TAPE_ROWS, stop)]
             rows = rows_of(self.start, self._steps[some], begin, symbols, self._signals[some])
@@ -196,7 +205,7 @@ class Sleep:
             return False
         steps = slice(schedule.practised)
         places, activities, seconds = blocked.retried(
-            self._known, self._steps[steps], self.bumps[steps], self._engine_of
+            self._trimmed, self._steps[steps], self.bumps[steps], self._engine_of
         )
         self._spent(*activities)
         self.build_seconds += seconds
