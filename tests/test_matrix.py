@@ -54,7 +54,7 @@ class Walks(Kind):
     train, test = sensed_walk(600, 0), sensed_walk(60, 1)
 
     def options(self):
-        return {"walk": self.train, "test_walk": self.test, "epochs": 2, "features": 128}
+        return {"walk": self.train, "test_walk": self.test, "epochs": 2, "features": 128, "assembly": 2}
 
     def arrays(self, learned):
         own = {name: getattr(learned, name) for name in ("theta", "psi", "memory")}
@@ -107,6 +107,7 @@ class Environments(Kind):
             "map": self.blank,
             "shortcuts": False,
             "replays": 0,
+            "assembly": 2,
         }
 
     def arrays(self, learned):

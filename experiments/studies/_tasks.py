@@ -1,7 +1,6 @@
 """What the studies of the built-in tasks share: one run of a model on a task, and the table of such runs."""
 
 import warnings
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -45,11 +44,17 @@ def _learned(test: pocml.Walk, skip: int, **options: Any) -> Row:
         warnings.simplefilter("always", UserWarning)
         result = pocml.run(test_walk=test, **options)
     figures, outcome = result.summary[options["engine"]], result.engines[options["engine"]]
-    episodes = np.split(outcome.prediction.correct, np.cumsum(~test.starts)[test.starts][1:])
+    cut = pocml.Agent(outcome.map.with_parameters(link_lesion=1), options["engine"])
+
+    def accuracy(prediction: pocml.Prediction) -> float:
+        episodes = np.split(prediction.correct, np.cumsum(~test.starts)[test.starts][1:])
+        return float(np.concatenate([episode[skip:] for episode in episodes]).mean())
+
     return {
-        "accuracy": np.concatenate([episode[skip:] for episode in episodes]).mean(),
+        "accuracy": accuracy(outcome.prediction),
+        "links cut": accuracy(cut.predict(test)),
         "cells": figures.get("cells_in_use"),
-        "carried_by": figures["carried_by"],
+        "binding_share": figures["binding_share"],
         "train_seconds": figures["train_seconds"],
         "notes": "; ".join(str(note.message) for note in notes if issubclass(note.category, UserWarning)),
     }
@@ -93,9 +98,10 @@ def _line(rows: list[Row]) -> Row:
     }
     if rows[0]["protocol"] == "unsupervised":
         line["cells per state"] = spread(column(rows, "cells") / column(rows, "states"), 2)
-    if "carried_by" in rows[0]:
-        carriers = Counter(row["carried_by"] for row in rows).most_common()
-        line["carried by"] = ", ".join(f"{name} ({count})" for name, count in carriers)
+    if "binding_share" in rows[0]:
+        line["binding's share"] = spread(column(rows, "binding_share"), 2)
+        line["links cut"] = spread(column(rows, "links cut"))
+        line["links cut, lowest"] = f"{column(rows, 'links cut').min():.3f}"
     return line
 
 

@@ -77,7 +77,7 @@ def withheld(world: pocml.World, seed: int) -> tuple[pocml.World, np.ndarray]:
         else:
             table[state, action] = target
     if not hidden:
-        hidden = [[*move, draws.integers(len(table))] for move in np.argwhere(table < 0)]
+        hidden = [[*move, int(draws.integers(len(table)))] for move in np.argwhere(table < 0)]
     return replace(world, transitions=table), np.array(hidden)
 
 

@@ -136,7 +136,7 @@ def recordable(feed: Feed, engine: str) -> Recordable:
     def read(running: Engine, names: Collection[str]) -> dict[str, Array]:
         found = running.weights()
         if "links" in names:
-            listed = {n: found[n] for n in ("links", "link_counts") if n in found}
+            listed: dict[str, Array] = {n: found[n] for n in ("links", "link_counts") if n in found}
             found["links"] = store.links_of(store.changed(start, listed))
         return found | ({"link_memory": found["memory"][:size]} if "link_memory" in names else {})
 

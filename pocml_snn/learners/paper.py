@@ -8,16 +8,14 @@ from pocml_snn.components import binding, encoder, memory
 from pocml_snn.model.engine import Engine
 from pocml_snn.model.inputs import INPUTS, scheduled_rates
 from pocml_snn.model.learner import MapLearner, Population
-from pocml_snn.model.map import AnyMap, Map, labels_met, numbered
+from pocml_snn.model.map import AnyMap, Map, labels_met, member_labels, numbered
 from pocml_snn.model.protocols import PROTOCOLS, terms_of
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
 
 
 def _members(weights: Map) -> list[str]:
-    return [
-        f"{state}/{member}" for state in weights.state_labels for member in range(weights.parameters.assembly)
-    ]
+    return member_labels(weights.state_labels, weights.parameters.assembly)
 
 
 POPULATIONS = {

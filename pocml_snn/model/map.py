@@ -1,6 +1,6 @@
 """A learned map: the weights that either engine runs on, with their labels and parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
@@ -37,6 +37,11 @@ def is_bounded(weights: Any) -> bool:
 
 def numbered(count: int, prefix: str = "") -> tuple[str, ...]:
     return tuple(f"{prefix}{number}" for number in range(count))
+
+
+def member_labels(states: Sequence[str], size: int) -> list[str]:
+    """Those of the cells in assemblies of this size."""
+    return [f"{state}/{member}" for state in states for member in range(size)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

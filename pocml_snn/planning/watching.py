@@ -14,7 +14,7 @@ from pocml_snn.learners.acting.mind import Mind
 from pocml_snn.learners.bare import WAKING_STEPS
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.engine import Activity, Rows
-from pocml_snn.model.map import numbered
+from pocml_snn.model.map import member_labels, numbered
 from pocml_snn.model.outcomes import Prediction
 from pocml_snn.model.recordable import Cells, Pathway, Recordable
 from pocml_snn.plasticity.rule import variables_of
@@ -35,6 +35,8 @@ def _recordable(start: ActorMap, mind: Mind, engine: str) -> Recordable:
         "state_cells": Cells(start.cells, lambda count: 3 * count, most=most),
         "action_cells": Cells(actions),
     }
+    if (size := start.parameters.assembly) > 1:
+        cells["assembly_cells"] = Cells(size * start.cells, lambda count: 3 * count, most=size * most)
     shapes = {
         "links": start.counts.links.shape,
         "memory": start.counts.memory.shape,
@@ -122,6 +124,9 @@ class Watched:
             "state_cells": numbered(cells, "cell"),
             "action_cells": learned.action_labels,
         }
+        if (size := learned.parameters.assembly) > 1:
+            sizes["assembly_cells"] = size * cells
+            self.cell_labels["assembly_cells"] = tuple(member_labels(self.cell_labels["state_cells"], size))
         self.prediction = Prediction(
             table("priors", cells),
             table("predictions", len(known)),

@@ -40,13 +40,13 @@ def test_the_start_of_each_episode_is_not_scored():
 
 
 def test_the_table_shows_the_worst_seed_against_its_own_ceiling():
-    fixed = {"lookup": 0.5, "cells": 18, "states": 12, "carried_by": "links"}
+    fixed = {"lookup": 0.5, "cells": 18, "states": 12, "binding_share": 0.5, "links cut": 0.9}
     rows = [
         _tasks.settings("ring", "rate", seed) | fixed | {"accuracy": accuracy, "ceiling": ceiling}
         for seed, (accuracy, ceiling) in enumerate([(0.8, 0.81), (0.9, 1.0)])
     ]
     (line,) = _tasks.present(rows).tables[0].rows
-    names = ("lowest", "largest shortfall", "cells per state", "carried by")
+    names = ("lowest", "largest shortfall", "cells per state", "binding's share")
     assert [line[name] for name in names] == ["0.800", "0.100", "1.50 ± 0.00", "links (2)"]
 
 

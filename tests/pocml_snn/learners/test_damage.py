@@ -181,7 +181,7 @@ OF_OSCILLATORS = {
 @cache
 def unsupervised(learner, **damage):
     walk = WORLD.walk(300) if learner == "recruitment" else ALTERNATION
-    parameters = {"learner": learner, "cells": 64, "replays": 2, "carrier": "links"}
+    parameters = {"learner": learner, "cells": 64, "replays": 2}
     return learned(pocml.CognitiveMap.unsupervised(walk, parameters), walk, **damage)
 
 

@@ -345,4 +345,4 @@ def test_a_sleep_learns_a_ring_that_is_seen_through_the_encoder(engine):
     walk, test = (seen(800, seed, 0.03, ring, looks).without_states() for seed in (0, 1))
     learner = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, {"cells": 64, "features": 512}), engine)
     learner.learn(walk)
-    assert learner.map.carried_by == "links" and learner.predict(test).correct[50:].mean() > 0.97
+    assert learner.map.carried_by == "both" and learner.predict(test).correct[50:].mean() > 0.97

@@ -1,4 +1,4 @@
-"""Binding with links: what it learns, what carries the predictions, and what its maps can do."""
+"""Binding with links: what it learns, and what its maps can do."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ import pytest
 import pocml_snn as pocml
 from pocml_snn import plots
 from pocml_snn.agents import checkpoint
+from pocml_snn.learners.links import sleep
 from pocml_snn.planning import Navigator
 from pocml_snn.runs.options import Options
 from pocml_snn.runs.plan import make_plan
@@ -62,7 +63,8 @@ def test_grounded_links_are_counts_and_the_papers_metrics_ignore_them(engine):
         agent = pocml.Agent(pocml.CognitiveMap.blank(ring, {"learner": learner}), engine)
         agent.learn(walk)
         scores[learner] = pocml.evaluate(agent, agent.predict(test))
-    assert agent.map.carried_by == "links"
+    assert agent.map.carried_by == "both" and scores["links"].pop("binding_share") < 0.2
+    assert scores["paper"].pop("binding_share") == 1
     assert np.array_equal(agent.map.extras["links"], ring.moves)
     assert agent.map.extras["link_counts"] == pytest.approx(10)
     assert scores["links"]["accuracy"] == 1 and scores["paper"]["accuracy"] < 0.5
@@ -77,18 +79,18 @@ def test_binding_predicts_a_move_never_made_where_links_correct_another(engine):
     table[3, right] = -1
     agent = pocml.Agent(pocml.CognitiveMap.blank(grid), "rate")
     agent.learn(replace(grid, transitions=table).walk(1500))
-    assert agent.map.carried_by == "binding"
     table[8, left] = 0  # a trapdoor, met with binding frozen
     agent.map = agent.map.with_parameters(eta_q=0, eta_v=0)
     agent.learn(replace(grid, transitions=table).walk(6000, seed=1))
-    assert agent.map.carried_by == "links"
+    trust = agent.map.extras["trust"]
+    assert trust[8, left] < 0.01 and trust[7, left] > 0.99
     assert pocml.Agent(agent.map, engine).next_states([3, 8], [right, left]).argmax(axis=1).tolist() == [4, 0]
 
 
-def test_links_carry_a_room_in_which_binding_drifts_in_and_out_of_being_right():
+def test_links_hold_a_room_in_which_binding_drifts_in_and_out_of_being_right():
     for seed in (100, 101, 102):
         summary = pocml.run(task="room", engine="rate", seed=seed).summary["rate"]
-        assert (summary["carried_by"], summary["accuracy"]) == ("links", 1)
+        assert summary["accuracy"] == 1
 
 
 def test_the_numpy_target_counts_and_follows_links():
@@ -99,16 +101,20 @@ def test_the_numpy_target_counts_and_follows_links():
     assert agent.predict(ring.walk(4, seed=1)).accuracy == 1
 
 
-def test_where_binding_suffices_the_map_is_that_of_binding_alone():
+def test_where_recruitment_suffices_its_cells_get_links():
     world = pocml.grid(4).relabelled(8)
     walk, test = world.walk(1000), world.walk(100, seed=1)
     default, alone = unsupervised(walk), unsupervised(walk, learner="recruitment")
-    assert default.map.carried_by == "binding" and "links" not in default.map.extras
-    assert np.array_equal(default.predict(test).predictions, alone.predict(test).predictions)
+    assert np.array_equal(default.map.theta, alone.map.theta) and np.array_equal(
+        default.map.memory, alone.map.memory
+    )
+    assert len(default.map.extras["links"]) == len(world.moves)
+    assert default.predict(test).binding_share == pytest.approx(0.45, abs=0.1)
+    assert accuracy(pocml.Agent(default.map.with_parameters(binding=False), "rate"), world) == 1
 
 
 def test_bumps_are_learned_with_about_a_cell_for_each_place(room):
-    assert room.map.carried_by == "links" and accuracy(room, ROOM) == 1
+    assert room.map.carried_by == "both" and accuracy(room, ROOM) == 1
     assert 9 <= room.map.in_use.sum() <= 13
     assert np.array_equal(room.map.in_use, room.map.extras["in_use"])
     assert accuracy(pocml.Agent(room.map, "spiking"), ROOM) == 1
@@ -163,13 +169,13 @@ def test_the_map_is_saved_navigates_and_is_drawn(room, tmp_path):
     )
 
 
-def test_another_learner_gets_what_binding_alone_learned(room):
-    with pytest.warns(UserWarning, match="may be incomplete"):
-        alone = unsupervised(ROOM.walk(1200), learner="recruitment")
-    assert_same(room.map.with_parameters(learner="recruitment"), alone.map)
+def test_another_learner_gets_the_same_cells_without_their_links(room):
+    alone = room.map.with_parameters(learner="recruitment")
+    assert alone.carried_by == "binding" and not {"links", "trust", "stored_walk"} & alone.extras.keys()
+    assert np.array_equal(alone.theta, room.map.theta) and np.array_equal(alone.in_use, room.map.in_use)
 
 
-@pytest.mark.parametrize("name", ["links", "link_counts", "stored_walk"])
+@pytest.mark.parametrize("name", ["links", "link_counts", "stored_walk", "trust", "reliability"])
 def test_damaged_links_are_refused(room, name):
     broken = replace(room.map, extras={**room.map.extras, name: room.map.extras[name] - 1000})
     with pytest.raises(pocml.InputError, match="damaged"):
@@ -177,33 +183,30 @@ def test_damaged_links_are_refused(room, name):
 
 
 @pytest.mark.parametrize("engine", [pytest.param("spiking", marks=pytest.mark.slow), "rate"])
-def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, tmp_path, monkeypatch):
+@pytest.mark.parametrize("stop", [3, 7])  # in the search, and in REM
+def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, stop, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(checkpoint, "MOST_OVERHEAD", np.inf)
+    monkeypatch.setattr(sleep, "REPLAYS_AT_A_TIME", 20)
     walk, calls = ALTERNATION.walk(600), []
     agent = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, SMALL), engine)
 
     def interrupt_once(done, total):
         calls.append((done, total))
-        if len(calls) == 3:
+        if len(calls) == stop:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         agent.learn(walk, checkpoint=tmp_path / "run", progress=interrupt_once)
     agent.learn(walk, checkpoint=tmp_path / "run", progress=interrupt_once)
-    assert len(walk) < calls[2][0] < calls[3][0] and calls[-1][0] == calls[-1][1]
+    assert len(walk) < calls[stop - 1][0] < calls[stop][0] and calls[-1][0] == calls[-1][1]
     assert_same(agent.map, unsupervised(walk, engine, **SMALL).map)
-    assert agent.map.carried_by == "links" and accuracy(agent, ALTERNATION) == 1
+    assert accuracy(agent, ALTERNATION) == 1
 
 
 def test_a_full_map_says_so():
     with pytest.warns(UserWarning, match="cells ran short.*the parameter cells bounds them"):
         unsupervised(pocml.builtin_task("room").walk(1500), cells=16)
-
-
-def test_links_that_would_hide_damage_to_binding_say_so(room):
-    with pytest.warns(UserWarning, match="hides the effect of oscillator_lesion"):
-        accuracy(pocml.Agent(room.map.with_parameters(oscillator_lesion=0.5), "rate"), ROOM)
 
 
 def test_a_map_too_large_for_links_says_so(monkeypatch):

@@ -26,7 +26,7 @@ CASES = [
     ("recruitment", {"action_lesion": 0.3}),
     ("recruitment", {"observation_lesion": 0.3}),
     ("replay", {"state_lesion": 0.96}),
-    ("replay", {"link_lesion": 1, "carrier": "links"}),
+    ("replay", {"link_lesion": 1, "binding": False}),
 ]
 
 

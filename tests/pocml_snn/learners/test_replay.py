@@ -125,7 +125,7 @@ def slept():
 
 def test_a_recorded_replay_fires_the_walk_forward_and_then_in_reverse(slept):
     agent, training = slept
-    assert agent.map.carried_by == "links" and len(training.recording.replays) == 2
+    assert agent.map.carried_by == "both" and len(training.recording.replays) == 2
     assert set(training.recording.spikes) == {"state_cells"}
     replay = training.recording.replays[-1]
     cells, times = replay.spikes["link_cells"]

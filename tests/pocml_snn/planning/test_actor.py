@@ -221,6 +221,24 @@ def test_binding_finds_a_shortcut_and_links_alone_do_not(engine):
             assert frozen_steps(actor, env_of(world, 2)) == [steps] * 3
 
 
+def test_shortcuts_come_as_it_goes_are_stored_and_give_way_to_a_wall(tmp_path):
+    world, walk = led_round_a_line()
+    actor = Actor(world.action_labels, "rate")
+    for _ in range(2):  # past its first sleep
+        actor.learn(walk)
+    actor.map.save(tmp_path / "actor.npz")
+    stored = ActorMap.load(tmp_path / "actor.npz")
+    names = [symbol.observation for symbol in stored.cell_symbols]
+    assert {names[i] + names[j] for _, i, j in stored.shortcuts} == {"01", "10", "34", "43"}
+    assert stored.counts.links[tuple(stored.shortcuts.T)].all()
+
+    actor, right = Actor(stored, "rate"), world.action_labels.index("right")
+    actor.start("0")
+    actor.step("0", taken=right)
+    actor.freeze()
+    assert np.flatnonzero(actor.map.counts.links[right, names.index("0")]).tolist() == [names.index("0")]
+
+
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_replay_lets_it_carry_a_cue_along_look_alike_places(seed):
     env, wins = gymnasium.make("pocml/TMaze-v0", corridor=2), {}

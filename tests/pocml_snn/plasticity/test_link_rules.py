@@ -149,9 +149,8 @@ def test_what_is_seen_cannot_change_its_own_prediction(engine):
 def test_links_learn_a_ring_awake_with_no_states_and_no_replay(engine, rule):
     task = pocml.trial_task({"only": "ABCDE"})
     agent, _ = learned(task.walk(1000), {"cells": 16, "links_learn": "awake", "link_rule": rule}, engine)
-    assert agent.map.carried_by == "links" and "stored_walk" not in agent.map.extras
+    assert "stored_walk" not in agent.map.extras
     assert agent.predict(task.walk(100, seed=1)).accuracy > 0.95
-    assert not agent.map.with_parameters(learner="recruitment").in_use.any()
 
 
 def test_recruitment_runs_copies_of_its_shipped_rules_to_the_same_map():
@@ -218,7 +217,6 @@ def test_variables_survive_a_checkpoint_and_a_saved_map(engine, links_learn, tmp
     parameters = both("reward_stdp") | {
         "cells": 64,
         "replays": 2,
-        "carrier": "links",
         "links_learn": links_learn,
     }
     whole = learned(walk, parameters, engine)[0].map
@@ -262,12 +260,14 @@ def test_a_rule_that_can_have_no_effect_says_so():
     walk = pocml.grid(3).walk(3000)
     with pytest.raises(pocml.InputError, match="reads reward, and this walk has none"):
         learned(walk, {"link_rule": "reward_stdp"}, maker=pocml.CognitiveMap.blank)
-    agent, _ = learned(walk, {"link_rule": "stdp"}, maker=pocml.CognitiveMap.blank)
-    with pytest.warns(UserWarning, match="hides the effect of link_rule.*carrier=links"):
-        agent.predict(walk[:5])
     with pytest.warns(UserWarning, match="no effect on the learner paper"):
         learned(walk[:5], {"link_rule": "stdp", "learner": "paper"}, maker=pocml.CognitiveMap.blank)
-    assert learned(walk, {"carrier": "links"}, maker=pocml.CognitiveMap.blank)[0].map.carried_by == "links"
+
+
+def test_the_links_rule_shows_even_where_binding_suffices():
+    walk = pocml.grid(3).walk(1000)
+    stdp, btsp = (learned(walk, {"link_rule": name})[0].predict(walk[:100]).predictions for name in ("stdp", "btsp"))
+    assert abs(stdp - btsp).max() > 0.01
 
 
 @pytest.mark.parametrize("links_learn", ["asleep", "awake"])
