@@ -75,6 +75,7 @@ class LinkedLearner(Learner):
         bound, linked, flat = gain * found + stays, known - trusted, nowhere - stays
         if bound + linked <= c.least_informed:
             return np.zeros(len(belief))
+        flat *= flat > c.least_informed  # so that a move which is known leads to few cells
         self.credit += bound / (bound + linked + flat)
         prior = gain * self.found + stays * belief + flat / self.cells_in_use
         prior[:size] += sent @ counts

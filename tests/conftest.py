@@ -41,12 +41,12 @@ def learned_grid():
 @pytest.fixture(scope="session")
 def asleep():
     """Put the default learner's engine to sleep on given weights."""
-    from pocml_snn.components.replay import replayer_on
+    from pocml_snn.components.replay import Known, replayer_on
     from pocml_snn.learners import LEARNERS
 
     @contextmanager
-    def sleeping(start, links, memory, engine="rate", backend="auto"):
-        with closing(LEARNERS["links"].open(engine, start, backend, learning=True).binding) as network:
-            yield replayer_on(network, start, links.copy(), memory.copy())
+    def sleeping(start, links, memory, engine="rate", backend="auto", **known):
+        with closing(LEARNERS["links"].open(engine, start, backend, learning=True).engine) as network:
+            yield replayer_on(network, start, links.copy(), memory.copy(), Known(**known))
 
     return sleeping

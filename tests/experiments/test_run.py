@@ -183,4 +183,4 @@ sys.exit(cli.main({words}))
 def test_the_table_says_what_carried_the_predictions(capsys):
     assert main(["run", "--task", "ring", "--engine", "rate", "--steps", "300"]) == 0
     said = " ".join(capsys.readouterr().out.split())
-    assert "accuracy 1.000 predictions carried by links" in said and "measures, of binding alone" in said
+    assert "accuracy 1.000 binding's share of the priors 0.0" in said and "measures, of binding alone" in said

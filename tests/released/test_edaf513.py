@@ -32,8 +32,13 @@ def assert_survives_saving(kind, path, again):
     kind.load(path).save(again)
     (header, arrays), (new_header, new_arrays) = raw(path), raw(again)
     for name, values in arrays.items():
-        assert np.array_equal(new_arrays[name], values, equal_nan=values.dtype.kind == "f"), name
-    chosen = {name: value for name, value in header.pop("parameters").items() if name != "unaided_rule"}
+        kept = new_arrays[name if name in new_arrays else name.replace("extra.", "extra.former.")]
+        assert np.array_equal(kept, values, equal_nan=values.dtype.kind == "f"), name
+    chosen = {
+        name: value
+        for name, value in header.pop("parameters").items()
+        if name not in ("unaided_rule", "carrier")
+    }
     assert chosen.items() <= new_header["parameters"].items()
     opened = kind.load(again)
     for name in header.keys() - {"kind", "format"}:
@@ -59,14 +64,28 @@ def test_the_same_command_resumes_a_checkpoint_to_the_released_map(name, engine,
     unbroken = pocml.CognitiveMap.load(FILES / name / f"map-{engine}.npz")
     assert outcome.training.seconds > seconds_before and outcome.map.transitions == unbroken.transitions
     assert outcome.map.parameters.learner == unbroken.parameters.learner
-    for weights in ("theta", "psi"):
-        assert getattr(outcome.map, weights) == pytest.approx(getattr(unbroken, weights), abs=1e-3)
-    if name == "asleep":  # a sleep amplifies how a processor rounds
+    if name == "asleep":  # its sleep begins again, and now gives the cells phases
         assert (
             pocml.Agent(outcome.map, "rate").predict(pocml.builtin_task("t-maze").walk(300)).accuracy > 0.97
         )
     else:
-        assert outcome.map.memory == pytest.approx(unbroken.memory, abs=1e-3)
+        for weights in ("theta", "psi", "memory"):
+            assert getattr(outcome.map, weights) == pytest.approx(getattr(unbroken, weights), abs=1e-3)
+
+
+@engines
+def test_a_map_that_the_links_carried_predicts_as_it_did_and_gains_phases_in_the_same_cells(engine):
+    task, old = pocml.builtin_task("t-maze"), pocml.load_map(FILES / "asleep" / f"map-{engine}.npz")
+    session = Session.load(FILES / "asleep" / f"session-{engine}.npz")
+    before = pocml.Agent(old, engine).predict(session.walk)
+    assert before.predictions[~before.starts] == pytest.approx(session.predictions[~before.starts], abs=0.02)
+    assert before.binding_share == 0
+    agent = pocml.Agent(old, "rate")
+    agent.learn(task.walk(300, seed=5).without_states())
+    test, cut = task.walk(200, seed=6), agent.map.with_parameters(link_lesion=1)
+    before, after = (pocml.Agent(each, "rate").predict(test) for each in (old, cut))
+    assert after.correct[20:].all() and not any("former" in name for name in agent.map.extras)
+    assert (after.posteriors * before.posteriors)[20:].sum(axis=1).mean() > 0.8
 
 
 @engines
@@ -77,7 +96,7 @@ def test_the_first_reward_stdp_resumes_and_learns_as_it_did(engine, tmp_path):
     assert done == [1301] and resumed.parameters == unbroken.parameters
     assert unbroken.parameters.memory_rule.twin is pocml.rules.REWARD_STDP.twin
     for name, values in unbroken.arrays().items():
-        assert resumed.arrays()[name] == pytest.approx(values, abs=1e-3), name
+        assert "former" in name or resumed.arrays()[name] == pytest.approx(values, abs=1e-3), name
 
 
 def test_any_map_opens_by_one_function_and_each_class_names_another_kind():

@@ -113,18 +113,19 @@ class BindingRate(Engine):
             weights["theta_back"] = learner.theta_back
         return {name: values.copy() for name, values in weights.items()} | self.rules.variables()
 
-    def _state(self) -> dict[str, Array]:
+    def state(self) -> dict[str, Array]:
+        """The arrays that change as it runs."""
         names = ("theta", "theta_back", "psi", "counts", "visits", "belief")
         return {name: values for name in names if (values := getattr(self.learner, name)) is not None}
 
     def snapshot(self) -> dict[str, Array]:
-        state = self._state()
+        state = self.state()
         if counts.too_large(*self.learner.counts.shape):
             state |= counts.stored(counts.in_form(state.pop("counts")))
         return {name: values.copy() for name, values in state.items()} | self.rules.snapshot()
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        state = self._state()
+        state = self.state()
         if "counts" not in snapshot:
             self.learner.counts = counts.dense(counts.from_stored(snapshot, state.pop("counts").shape))
         for name, values in state.items():

@@ -45,8 +45,8 @@ class LinkedRate(BindingRate):
             weights |= store.listed(linked.links) | variables_for_map(self.rule, "links", linked.links.shape)
         return weights | (store.weighed(linked.trust, linked.reliability) if linked.weighing else {})
 
-    def _state(self) -> dict[str, Array]:
-        return super()._state() | {
+    def state(self) -> dict[str, Array]:
+        return super().state() | {
             name: getattr(self.linked, name) for name in ("links", "trust", "reliability")
         }
 

@@ -6,12 +6,18 @@ binding on moves never made. The pool turns them into three gains, which it broa
 
 from pocml_snn.circuit.circuitry import Circuitry, in_order
 from pocml_snn.circuit.rhythm import link
-from pocml_snn.simulator.internals import connect_all, idle_unless, read_broadcast, sum_on_clock
+from pocml_snn.simulator.internals import (
+    connect_all,
+    idle_unless,
+    one_spike_at_a_time,
+    read_broadcast,
+    sum_on_clock,
+)
 
 GAINS = ("link_gain", "bound_gain", "stay_gain", "flat")
 STATE_CELL = "bound : 1   # dendrite: its similarity, if that is clear of noise and of mere likeness\n"
 STATE_CELL += "".join(f"{name} : 1 (linked)\n" for name in ("clear", *GAINS))
-BOUND = "bound = int(alive)*similarity*int(similarity > floor_level*read_noise and similarity > clear)"
+BOUND = "bound = int(alive)*similarity*int(similarity > floor_level*read_noise)*int(similarity > clear)"
 PRIOR = "(link_gain*linked + bound_gain*bound + stay_gain*sent + flat)"
 
 TERMINAL = """
@@ -64,8 +70,9 @@ informed = int(gain*found + stays + known - trusted > least_informed)
 link_gain = informed*per_mass
 bound_gain = informed*gain*per_bound
 stay_gain = informed*stays*per_mass
-flat = informed*(nowhere - stays)/cells_in_play
-credit += int(slot == PRIOR)*informed*(gain*found + stays)/(gain*found + nowhere + known - trusted + tiny)
+spread = (nowhere - stays)*int(nowhere - stays > least_informed)
+flat = informed*spread/cells_in_play
+credit += int(slot == PRIOR)*informed*(gain*found + stays)/(gain*found + stays + spread + known - trusted + tiny)
 """
 VOUCH = "reliable_post = reliability**2; staying_post = persistence**2"
 REVISE = """
@@ -120,5 +127,6 @@ def wire(net: Circuitry) -> None:
         on_event={"revise": "revise"},
     )
     connect_all(vouching)
+    one_spike_at_a_time(vouching)
     read_broadcast(net["opening"], "heard_hit", pool, "hit")
     in_order(5, vouching.revise, net["opening"].revise, when="end")

@@ -124,9 +124,7 @@ reciprocal : integer (constant)
 borrows : boolean (constant)
 borrowed_pre = lent : 1 (summed)
 """
-LEND = (
-    "lent = lending_pre*int(borrows and intact)*(count_back + int(i % {linked} == j)*(blocking - count_back))"
-)
+LEND = "lent = lending_pre*int(borrows)*int(intact)*(count_back + int(i % {linked} == j)*(blocking - count_back))"
 SETTLE = """
 count = clip(count*kept_pre*(1 - renewed_post) + tag, 0, inf)
 total_pre += count

@@ -34,7 +34,7 @@ from pocml_snn.components.replay import (
 from pocml_snn.learners.links import blocked, stages, verdicts
 from pocml_snn.learners.links.stored_walk import StoredWalk, rows_of
 from pocml_snn.model.engine import Activity, Engine
-from pocml_snn.model.map import Map
+from pocml_snn.model.map import Map, is_bounded
 from pocml_snn.model.outcomes import score
 
 SEARCH, PHASES, SETTLE, WEIGH, TEACH, OVER = range(6)
@@ -243,6 +243,9 @@ class Sleep:
     def _pass_finished_stages(self) -> None:
         while self.stage != OVER and self.done >= self._length(self.stage):
             self.draft |= self._learned()
+            if not all(map(is_bounded, self.draft.values())):  # the agent names the rule
+                self.stage, self.done, self._opened = OVER, 0, False
+                return
             finished, self.stage, self.done, self._opened = self.stage, NEXT[self.stage], 0, False
             if finished == SEARCH:
                 self.draft, self.searched = self.draft | self._first_phases(), True

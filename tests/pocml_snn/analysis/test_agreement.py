@@ -108,7 +108,7 @@ def test_each_engine_is_held_against_an_exact_filter(learned_grid):
 
 
 def test_the_exact_filter_is_matched_to_a_map_s_states_by_name(learned_grid):
-    world = pocml.grid(3)
+    world, learned_grid = pocml.grid(3), learned_grid.with_parameters(learner="paper")
     flipped = {
         name: getattr(learned_grid, name)[::-1] for name in ("theta", "memory", "moves", "state_labels")
     }

@@ -161,6 +161,7 @@ def test_rounding_is_stochastic_so_that_changes_below_a_level_survive_on_average
 
 def test_a_trained_map_survives_mild_damage_and_fails_under_severe_damage():
     _, trained = learned(blank(), WORLD.walk(1500))
+    trained = trained.with_parameters(learner="paper")
     accuracies = [
         pocml.Agent(trained.with_parameters(spike_jitter=jitter)).predict(WORLD.walk(100, seed=1)).accuracy
         for jitter in (2, 20)

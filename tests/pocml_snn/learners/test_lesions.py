@@ -22,13 +22,13 @@ def test_the_whole_circuit_predicts():
 
 
 def test_silent_oscillators_leave_chance(learned_grid):
-    prediction = pocml.Agent(learned_grid.with_parameters(oscillator_lesion=1)).predict(TEST)
+    prediction = pocml.Agent(learned_grid.with_parameters(learner="paper", oscillator_lesion=1)).predict(TEST)
     assert not prediction.priors.any()
     assert prediction.confidence == pytest.approx(1 / 9)
 
 
 def test_without_the_action_pathway_the_belief_stays_where_it_was(learned_grid):
-    prediction = pocml.Agent(learned_grid.with_parameters(action_lesion=1)).predict(TEST)
+    prediction = pocml.Agent(learned_grid.with_parameters(learner="paper", action_lesion=1)).predict(TEST)
     assert prediction.accuracy <= 1 / 9
     assert (prediction.priors[1:].argmax(axis=1) == prediction.posteriors[:-1].argmax(axis=1)).all()
 

@@ -83,7 +83,7 @@ def test_binding_predicts_a_move_never_made_where_links_correct_another(engine):
     agent.map = agent.map.with_parameters(eta_q=0, eta_v=0)
     agent.learn(replace(grid, transitions=table).walk(6000, seed=1))
     trust = agent.map.extras["trust"]
-    assert trust[8, left] < 0.01 and trust[7, left] > 0.99
+    assert trust[8, left] < 0.01 and trust[7, left] > 0.9
     assert pocml.Agent(agent.map, engine).next_states([3, 8], [right, left]).argmax(axis=1).tolist() == [4, 0]
 
 

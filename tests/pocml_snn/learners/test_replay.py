@@ -74,6 +74,27 @@ def test_the_circuit_counts_as_the_reference_does(asleep, signals):
         assert np.abs(one - other).sum() < 0.03 * gained.sum()
 
 
+def test_the_engines_lend_links_and_spare_established_cells_alike(asleep):
+    walk, rng = pocml.grid(3).relabelled(3).walk(600), np.random.default_rng(2)
+    start = pocml.CognitiveMap.unsupervised(walk, {"cells": CELLS, "replay_steps": 512})
+    weights = 20 * rng.random((4, CELLS, CELLS)) ** 40, random_weights()[1]
+    plan = Schedule(
+        np.column_stack([walk.actions, walk.observations]), 0, 10_000, CELLS, start.parameters, 0, 0
+    ).planned(0)
+    plan = replace(plan, stretch=replace(plan.stretch, urges=np.zeros(ROWS), keep=1.0, rest=0.25))
+
+    def gained(engine, **known):
+        with asleep(start, *weights, engine, **known) as replayer:
+            replayer.replay_all([plan], (), ())
+            return replayer.learned()[0] - weights[0]
+
+    known = {"opposites": np.array([1, 0, -1, -1]), "established": np.arange(CELLS) % 2 == 0}
+    rate = gained("rate", **known)
+    assert abs(gained("spiking", **known) - rate).sum() < 0.03 * rate.sum()
+    for name in known:
+        assert abs(gained("rate", **{name: known[name]}) - rate).sum() > 0.2 * rate.sum()
+
+
 def test_a_surprise_chains_the_same_fresh_cells_in_both_engines(
     asleep,
 ):

@@ -360,8 +360,9 @@ def test_a_damaged_map_is_refused(tmp_path):
     actor = Actor(GRID.action_labels, "rate")
     actor.learn(GRID.walk(30))
     actor.map.save(tmp_path / "map.npz")
-    arrays = dict(np.load(tmp_path / "map.npz"))
+    arrays = dict(np.load(tmp_path / "map.npz")) | {"shortcuts": np.array([[0, 1, 2]])}
     for name in arrays.keys() - {"header"}:
-        np.savez(tmp_path / "damaged.npz", **arrays | {name: arrays[name][:-1]})
+        damaged = arrays[name] + 1000 if name == "shortcuts" else arrays[name][:-1]
+        np.savez(tmp_path / "damaged.npz", **arrays | {name: damaged})
         with pytest.raises(pocml.InputError, match="damaged map"):
             ActorMap.load(tmp_path / "damaged.npz")

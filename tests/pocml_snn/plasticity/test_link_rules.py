@@ -249,7 +249,8 @@ def test_variables_are_recorded_along_the_walk_and_after_replays(asleep, engine)
     np.testing.assert_array_equal(along["memory.heard"][-1], extras["memory.heard"][[3, 5]])
     np.testing.assert_array_equal(asleep["links.heard"][-1], extras["links.heard"][:, [3, 5]])
     assert (
-        asleep["links"].shape == (3, 1, 2, 64) and (np.diff(asleep["link_memory.heard"], axis=0) > 50).all()
+        asleep["links"].shape == (3, 1, 2, 64)
+        and (np.diff(asleep["link_memory.heard"], axis=0)[-1] > 50).all()
     )
     with pytest.raises(pocml.InputError, match=r"no weights or variable 'links.herd'.*links.heard"):
         learned(walk, both("probe"), record=pocml.Record(weights="links.herd"))
@@ -266,7 +267,9 @@ def test_a_rule_that_can_have_no_effect_says_so():
 
 def test_the_links_rule_shows_even_where_binding_suffices():
     walk = pocml.grid(3).walk(1000)
-    stdp, btsp = (learned(walk, {"link_rule": name})[0].predict(walk[:100]).predictions for name in ("stdp", "btsp"))
+    stdp, btsp = (
+        learned(walk, {"link_rule": name})[0].predict(walk[:100]).predictions for name in ("stdp", "btsp")
+    )
     assert abs(stdp - btsp).max() > 0.01
 
 

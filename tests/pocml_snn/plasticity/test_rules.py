@@ -95,7 +95,7 @@ def test_every_shipped_rule_is_among_those_compared():
         rules.RELEARNING,
     }
     # Those three, and the rules of these pathways, are compared in the tests of their own learners.
-    elsewhere = ("link", "reward", "place", "sense")
+    elsewhere = ("link", "phase", "reward", "place", "sense")
     assert {(rule.modifies, rule.name) for rule in shipped if rule.modifies not in elsewhere} <= compared
 
 

@@ -46,7 +46,7 @@ def test_the_error_falls_with_the_time_step(learned_grid):
 
 def test_the_agreement_measure_sees_damage(learned_grid):
     lossy, lesioned = (
-        pocml.belief_tv(learned_grid.with_parameters(damage), pocml.grid(3).walk(200))
+        pocml.belief_tv(learned_grid.with_parameters(damage, learner="paper"), pocml.grid(3).walk(200))
         for damage in ({"spike_loss": 1}, {"action_lesion": 1})
     )
     assert lossy > 0.5 and lesioned < 0.05  # a lesion is in both engines
