@@ -7,6 +7,7 @@ from brian2 import linked_var
 
 from pocml_snn._support.timing import ASLEEP, AWAKE
 from pocml_snn.circuit.circuitry import Circuitry
+from pocml_snn.simulator.internals import one_spike_at_a_time
 
 TERMINAL = """
 open : 1                      # 1 once its action cell has fired
@@ -21,6 +22,7 @@ def terminals(net: Circuitry) -> Any:
     group = net.cells(net.shape.linked_actions * count, TERMINAL, "terminals", clock=net.gamma)
     opening = net.synapses(actions, group, "opening", on_pre="open_post = 1")
     opening.connect(j=f"k for k in range(i*{count}, (i + 1)*{count}) if i < {net.shape.linked_actions}")
+    one_spike_at_a_time(opening)
     net.acts_in({AWAKE, ASLEEP}, opening.pre)
     return group
 

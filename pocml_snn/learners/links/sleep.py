@@ -43,10 +43,8 @@ IN_REM = PHASES, WEIGH
 RUN_IN = 50  # steps in which a map finds its place before it is validated
 AMPLE_ROWS = 8000  # a longer walk gives each replay fresher rows, and needs no more replays
 REPLAYS_AT_A_TIME = 32
-SHORT_WALK, MOST_CAUTION = (
-    4000,
-    0.6,
-)  # in a shorter walk, a place that was seldom met is easily taken for a copy
+# In a short walk, a place that was seldom met is easily taken for a copy.
+SHORT_WALK, MOST_CAUTION = 4000, 0.6
 ESTABLISHED = 0.1  # the share of a typical cell's use with which a cell keeps its place through later sleeps
 PROVEN = 0.9  # the reliability under which phases start anew, since those that fit a wrong map can stay blunt
 
