@@ -27,7 +27,7 @@ CURVES: dict[str, tuple[str, Row]] = {
     BASELINE: (BASELINE, {}),
 }
 PRESETS = {  # tasks, lengths and seeds
-    "paper": (("room", "torus", "hexagonal"), (250, 500, 1000, 1500, 3000), 3),
+    "paper": (("room", "torus", "hexagonal"), (250, 500, 1000, 1500), 3),
     "quick": (("laps",), (250, 500), 1),
 }
 SHORT_WALK, ENOUGH = 1500, 0.97
