@@ -30,6 +30,14 @@ def test_the_quick_studies_run(tmp_path):
     assert studies["decorrelation"]["figures"][0]["rows"][-1]["accuracy"] > 0.75
 
 
+def test_the_studies_of_damage_run(tmp_path):
+    assert main(["reproduce", "pathways", "assemblies", "--out", str(tmp_path)]) == 0
+    studies = json.loads((tmp_path / "results.json").read_text())["studies"]
+    intact, _, silenced = (float(row["never made"]) for row in studies["pathways"]["tables"][0]["rows"])
+    single, *_, several = (float(row["0.2"]) for row in studies["assemblies"]["tables"][0]["rows"])
+    assert intact > silenced + 0.4 and several > single + 0.1
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_start_of_each_episode_is_not_scored():
     (row,) = _tasks.measure("episodic-room", "rate", "grounded", 300, 0)
@@ -47,7 +55,7 @@ def test_the_table_shows_the_worst_seed_against_its_own_ceiling():
     ]
     (line,) = _tasks.present(rows).tables[0].rows
     names = ("lowest", "largest shortfall", "cells per state", "binding's share")
-    assert [line[name] for name in names] == ["0.800", "0.100", "1.50 ± 0.00", "links (2)"]
+    assert [line[name] for name in names] == ["0.800", "0.100", "1.50 ± 0.00", "0.50 ± 0.00"]
 
 
 def test_the_regions_are_the_grey_walls():
