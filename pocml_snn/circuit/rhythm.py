@@ -47,6 +47,7 @@ NARROW = {
     "sin_gamma": np.float32,
     "tick": np.int16,
 }  # as what they are combined with
+CYCLE_END = "slot == POSTERIOR and last_step == 1"
 PASSED = "(t/gamma - floor(t/gamma))"  # of the slot. `int` has 32 bits, too few for a long run
 TICK = f"""
 elapsed = t - floor(t/(4*gamma))*4*gamma + dt

@@ -60,10 +60,10 @@ def linked_weights(cognitive_map: Map, always: bool = False) -> tuple[Array, Arr
 def unlinked(cognitive_map: Map) -> dict[str, Array]:
     """The arrays that leave a map with no link, and with binding untested."""
     blank = without(cognitive_map, *OF_LINKS)
-    variables = {name: 0 * held for name, held in cognitive_map.extras.items() if name not in blank.extras}
-    return variables and variables | listed(np.zeros((0, 0, 0))) | weighed(
-        trust_of(blank), reliability_of(blank)
-    )
+    zeroed = {name: 0 * held for name, held in cognitive_map.extras.items() if name not in blank.extras}
+    if not zeroed:
+        return {}
+    return zeroed | listed(np.zeros((0, 0, 0))) | weighed(trust_of(blank), reliability_of(blank))
 
 
 def _shares(name: str, values: Array) -> Array:

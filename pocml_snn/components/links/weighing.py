@@ -5,7 +5,7 @@ binding on moves never made. The pool turns them into three gains, which it broa
 """
 
 from pocml_snn.circuit.circuitry import Circuitry, in_order
-from pocml_snn.circuit.rhythm import link
+from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.simulator.internals import (
     connect_all,
     idle_unless,
@@ -92,7 +92,7 @@ def extend(net: Circuitry) -> None:
     net.extend_cells("state_cells", STATE_CELL)
     net.extend_cells("state_pool", POOL)
     net.extend_cells("terminals", TERMINAL)
-    due = "slot == POSTERIOR and last_step == 1 and weighing > 0 and active > 0"
+    due = f"{CYCLE_END} and weighing > 0 and active > 0"
     net.extend_cells("action_cells", "weighing : 1 (linked)", events={"revise": due})
     net.extend_synapses("opening", on_pre={"revise": ("revise", TRUST)})
 

@@ -1,9 +1,9 @@
 """The phase rule, at the synapses of Θ and then of Ψ, as a cycle of REM replay ends."""
 
 from pocml_snn.circuit.circuitry import Circuitry, in_order
+from pocml_snn.circuit.rhythm import CYCLE_END
 from pocml_snn.circuit.synapse_code import FittedRule, statements
 
-CYCLE_END = "slot == POSTERIOR and last_step == 1"
 # A cell that fired before the move too was not entered, so a blocked move teaches nothing.
 ARRIVAL = "(belief/(posterior_mass + tiny) - sent/(belief_mass + tiny))*belief_energy/(belief_mass**2 + tiny)"
 LAG = """

@@ -10,7 +10,7 @@ instead avoids the moves that it has seldom tried.
 
 from pocml_snn._support.timing import AWAKE, PLANNING
 from pocml_snn.circuit.circuitry import Circuitry, in_order
-from pocml_snn.circuit.rhythm import link
+from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.circuit.synapse_code import FittedRule, statements
 from pocml_snn.components.value import wave
 from pocml_snn.simulator.internals import connect_all, event_on_clock, outside_time, sum_on_clock
@@ -121,9 +121,9 @@ def extend(net: Circuitry) -> None:
     net.extend_cells("state_cells", STATE_CELL, "ending")
     net.extend_cells("value_pool", POOL, "reward")
     net.extend_cells("state_pool", "", "teacher")
-    earning = wave.CYCLE_END + " and share > 0" * (not net.shape.reward_rule["every_cycle"])
+    earning = CYCLE_END + " and share > 0" * (not net.shape.reward_rule["every_cycle"])
     net.extend_cells("state_action_cells", STATE_ACTION_CELL, "reward", events={"earn": earning})
-    events = {"weigh": f"{wave.CYCLE_END} and share > 0", "forget": f"{wave.CYCLE_END} and keep < 1"}
+    events = {"weigh": f"{CYCLE_END} and share > 0", "forget": f"{CYCLE_END} and keep < 1"}
     net.extend_cells("terminals", TERMINAL, "last_step", events=events)
     net.extend_synapses("links", "flowed : 1", {"weigh": ("weigh", WEIGH), "forget": ("forget", FORGET)})
     net.mode = PLANNING

@@ -16,7 +16,7 @@ from brian2 import linked_var
 
 from pocml_snn._support.timing import AWAKE, PLANNING
 from pocml_snn.circuit.circuitry import Circuitry, in_order
-from pocml_snn.circuit.rhythm import link
+from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.components.value import equations as eqs
 from pocml_snn.simulator.internals import (
     connect_all,
@@ -29,7 +29,6 @@ from pocml_snn.simulator.internals import (
     wired_by_caller,
 )
 
-CYCLE_END = "slot == POSTERIOR and last_step == 1"
 FIRING = {"threshold": "v > 0*mV and ready", "reset": "ready = False", "method": "euler"}
 
 

@@ -150,9 +150,9 @@ class Mind:
             self._shortcuts = NO_SHORTCUTS
         if searching:
             self._search()
-        if len(shortcuts.open_moves(learned := self.map)):
+        if len(untried := shortcuts.open_moves(learned := self.map)):
             belief, wake = self.belief, self.engine.suspend()
-            self._shortcuts = found = shortcuts.found_shortcuts(learned, self.engine, progress)
+            self._shortcuts = found = shortcuts.found_shortcuts(learned, untried, self.engine, progress)
             self._adopt(shortcuts.with_shortcuts(learned.counts, found), belief) if len(found) else wake()
 
     def _search(self) -> None:

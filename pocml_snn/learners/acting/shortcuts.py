@@ -90,9 +90,11 @@ def _dream(learned: ActorMap) -> list[Rows]:
     return _in_blocks(len(learned.symbols), reward=steps.rewards[order], **given) if length else []
 
 
-def found_shortcuts(learned: ActorMap, engine: Acting, progress: Progress | None = None) -> Array:
-    """Rows of action, cell and next cell. The engine is left to be loaded again."""
-    made, untried = _steady_moves(learned.counts.links), open_moves(learned)
+def found_shortcuts(
+    learned: ActorMap, untried: Array, engine: Acting, progress: Progress | None = None
+) -> Array:
+    """Rows of action, cell and next cell, from these `open_moves`. The engine is left to be loaded again."""
+    made = _steady_moves(learned.counts.links)
     if not (dream := _dream(learned)):
         return NO_SHORTCUTS
     length = sum(map(len, dream))
