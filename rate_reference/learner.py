@@ -96,7 +96,7 @@ class Learner:
         self.visits = self.counts.sum(axis=1)
         self.mask = np.ones(len(self.theta)) if self.in_use is None else self.in_use.astype(float)
         self.bound: Array | None = None  # the oscillators after the last move
-        self.cells_in_use = max(self.mask.sum(), 1)
+        self.cells_in_use: Any = max(self.mask.sum(), 1)
         self.leak_per_state = self.leak / self.cells_in_use
         if self.spared.states is not None:
             self.mask = self.mask * self.spared.states
@@ -126,9 +126,9 @@ class Learner:
         symbols, seen = symbols or self.counts.shape[1], self.spared.observation(seen)
         prior, bound = np.zeros(len(self.theta)), None
         if action >= 0:
-            bound = self.spared.sounding(bind(superpose(self.states, self.belief), self.actions[action]))
+            bound, matches = self._moved(action)
             floor = noise_floor(self.belief, len(bound), self.read_floor)
-            prior = self.prior_from(similarity(self.readers, bound), floor, self.spared.action(action))
+            prior = self.prior_from(matches, floor, self.spared.action(action))
         prediction = memory.predict_observation(self.counts, self.visits, prior, symbols, self.pseudo_count)
         posterior = self._posterior(prior, seen, teacher, starting, symbols)
         if rates.theta or rates.psi or rates.memory:
@@ -144,6 +144,11 @@ class Learner:
         self.memory_rule.now += 4 * SLOT
         self.belief, self.bound = posterior, bound
         return prior, prediction, posterior
+
+    def _moved(self, action: int) -> tuple[Array, Array]:
+        """The oscillators after a move, and each state's similarity to them."""
+        bound = self.spared.sounding(bind(superpose(self.states, self.belief), self.actions[action]))
+        return bound, similarity(self.readers, bound)
 
     def _count(self, cells: Array, given: dict[str, Any]) -> None:
         """What is seen reaches the rule only once the prediction has been made, at the end of the prior's slot."""

@@ -4,6 +4,7 @@ Binding says where a move should lead, even one never made. A link says where it
 that it has earned on that very move: the links by their count n, and binding by its hits over its misses plus 1.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -56,15 +57,20 @@ class LinkedLearner(Learner):
             return super().prior_from(matches, floor, action)
         return self._weighed(action, sounding > 0) if action >= 0 and self.belief.any() else 0 * matches
 
+    def _outgoing(self, action: int, held: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """How often each of these cells has made the move, and what gives the next cells' input from theirs."""
+        counts = self.links[action, held]
+        return counts.sum(axis=1), counts.__rmatmul__
+
     def _weighed(self, action: int, sounding: bool) -> Array:
         """Where the move has no link, binding is taken as far as it is reliable. The rest stays, or is flat.
 
         Reliability was measured on moves that the phases were fitted to, so it is squared: a middling one tells little.
         """
-        c, size, belief = WEIGHING, self.links.shape[1], self.belief
+        c, size, belief = WEIGHING, self.trust.shape[1], self.belief
         (held,) = belief[:size].nonzero()
-        counts, trust = self.links[action, held], self.trust[action, held]
-        made, (reliable, staying) = counts.sum(axis=1), self.reliability[action] ** 2
+        (made, passed), trust = self._outgoing(action, held), self.trust[action, held]
+        reliable, staying = self.reliability[action] ** 2
         earned = made * trust / (1 + made * (1 - trust))
         sent = belief[held] / (made + earned + c.untried + reliable * np.maximum(c.convincing - made, 0))
         known, trusted, found = sent @ (made + earned), sent @ earned, self.found.sum()
@@ -78,7 +84,7 @@ class LinkedLearner(Learner):
         flat *= flat > c.least_informed  # so that a move which is known leads to few cells
         self.credit += bound / (bound + linked + flat)
         prior = gain * self.found + stays * belief + flat / self.cells_in_use
-        prior[:size] += sent @ counts
+        prior[:size] += passed(sent)
         return normalise(self.mask * prior)
 
     def _weigh(self, action: int, before: Array, after: Array) -> None:

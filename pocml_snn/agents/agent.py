@@ -26,7 +26,6 @@ from pocml_snn.learners import learner_of
 from pocml_snn.model.counts import NO_PAIRS
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.feed import Feed
-from pocml_snn.model.map import WEIGHTS
 from pocml_snn.model.outcomes import Prediction, Recording, Training, score
 from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.model.protocols import Terms
@@ -41,6 +40,7 @@ def _blocks(
 ) -> Iterator[tuple[Rows, Activity]]:
     slow = engine.backend in ("numpy", "cython")
     size = int(np.clip(EVENTS_PER_BLOCK / feed.map.theta.size, 16, 256 if slow else timing.TAPE_ROWS))
+    size = min(1 << size.bit_length() - 1, engine.grain) if engine.grain else size
     check = partial(_require_bounded, feed) if learning else None
     return loop.blocks(engine, feed.rows, feed.length, size, check=check)
 
@@ -188,6 +188,7 @@ class Agent:
             known_start,
             counting,
             min(float(credit / max(priors.any(axis=1).sum(), 1)), 1.0),
+            feed.learner.context_posteriors(feed.map, posteriors),
         )
 
     def next_states(self, states: Sequence[int] | Array, actions: Sequence[int] | Array) -> Array:
@@ -291,12 +292,13 @@ def _without_free_codes(recording: Recording | None, learned: CognitiveMap) -> R
 
 def _learned(feed: Feed[CognitiveMap], weights: dict[str, Array], tally: dict[str, Any]) -> CognitiveMap:
     start, weights = encoder.without_free_codes(feed.map, weights)
-    main: dict[str, Any] = {name: weights.pop(name) for name in WEIGHTS}
+    learned = feed.learner.with_weights(
+        start, {"moves": tally["moves"]} | weights
+    )  # a learner may keep its own
     return replace(
-        start,
-        **main,
-        moves=weights.pop("moves", tally["moves"]),  # a learner may keep its own
-        extras=migrations.without_former({**feed.map.extras, **weights}),
+        learned,
+        extras=migrations.without_former(learned.extras),
+        transferring=False,
         expected_pairs=None,
         transitions=feed.map.transitions + tally["transitions"] * feed.terms.learns_map,
     )

@@ -12,6 +12,7 @@ from pocml_snn._support.arrays import Array, part_of
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import as_number
 from pocml_snn.agents.senses import stand_in
+from pocml_snn.components.contexts import context_count, has_contexts, table_of
 from pocml_snn.learners import Parameters, ParametersLike, as_parameters, learner_of, settled, with_learner
 from pocml_snn.model import counts
 from pocml_snn.model.map import DENSE, LABELS, Map
@@ -142,6 +143,8 @@ class CognitiveMap(Map, StoredMap):
         result = start._under(changed)
         if result.parameters.learner == self.parameters.learner:
             return result
+        if self.contexts > 1:
+            raise InputError(f"this map has {self.contexts} contexts, which only its own learner keeps apart")
         return learner_of(self.parameters).binding_alone(start)._under(changed)
 
     def with_empty_memory(self) -> "CognitiveMap":
@@ -152,6 +155,16 @@ class CognitiveMap(Map, StoredMap):
     def carried_by(self) -> str:
         """The pathways that take part in the predictions: "both", or "binding" or "links" if it is alone."""
         return learner_of(self.parameters).carried_by(self)
+
+    @property
+    def contexts(self) -> int:
+        """How many worlds it keeps apart."""
+        return context_count(self)
+
+    @property
+    def cell_contexts(self) -> Array:
+        """Each state cell's context, or -1 if it is free."""
+        return table_of(self).of if has_contexts(self) else np.where(self.in_use, 0, -1)
 
     def arrays(self) -> dict[str, Array]:
         arrays = {name: getattr(self, name) for name in DENSE} | counts.stored(self.memory)

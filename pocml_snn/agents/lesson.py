@@ -76,6 +76,12 @@ def lesson_of(
     saved: Checkpoint | None = None,
 ) -> Lesson:
     """Refuse a checkpoint of another lesson."""
+    if transferring := protocol == "transfer" and not start.names_states:
+        if not (store.has_links(start) and start.parameters.replays):
+            raise InputError(
+                "to transfer, an unsupervised map needs links and replays, and this one has none"
+            )
+        protocol = start.protocol
     terms = terms_of(protocol)
     if terms.names_states != start.names_states:
         maker = "blank" if terms.names_states else protocol
@@ -93,8 +99,11 @@ def lesson_of(
                 else ready
             )
             ready, given = senses.learned_alone(ready, given, engine, backend)
-        ready = senses.with_observations_for(suited_to(ready, given) if terms.learns_map else ready, given)
-        feed = Feed(learner_of(ready.parameters), replace(ready, protocol=protocol), given, terms, epochs)
+        ready = suited_to(ready, given) if terms.learns_map and not transferring else ready
+        ready = replace(
+            senses.with_observations_for(ready, given), protocol=protocol, transferring=transferring
+        )
+        feed = Feed(learner_of(ready.parameters), ready, given, terms, epochs)
         feed.require_known_labels()
         lesson = Lesson(begun, feed, engine, saved.begun if saved else migrations.CHECKPOINT_FORMAT)
         if saved is None or lesson.wrote(saved):
@@ -134,11 +143,15 @@ def recordable(feed: Feed, engine: str) -> Recordable:
         weights |= {f"{name}.{variable}": pathway for variable in variables_of(rule)}
 
     def read(running: Engine, names: Collection[str]) -> dict[str, Array]:
+        """Cells that a new context adds past the map's last are left out, and its sleeps keep no rule's variable."""
         found = running.weights()
         if "links" in names:
-            listed: dict[str, Array] = {n: found[n] for n in ("links", "link_counts") if n in found}
-            found["links"] = store.links_of(store.changed(start, listed))
-        return found | ({"link_memory": found["memory"][:size]} if "link_memory" in names else {})
+            found["links"] = store.links_of(learner.with_weights(start, {"moves": start.moves} | found))
+        found["link_memory"] = found["memory"]
+        shapes = {name: weights[name].shape for name in names}
+        return {
+            n: found[n][tuple(map(slice, shapes[n]))] if n in found else np.zeros(shapes[n]) for n in names
+        }
 
     return Recordable(
         name=f"the learner {learner.name}",

@@ -94,6 +94,8 @@ class Loop:
         if recorder and not tally["rows"]:
             recorder.sample(0, engine)
         while (first := tally["rows"]) < steps:
+            while due := engine.naps_due():
+                self._note(engine, engine.replay(due), steps)
             stop, block = min((first // size + 1) * size, steps), block + 1
             stop, watched, voltages = recorder.plan(first, stop) if recorder else (stop, (), ())
             rows = rows_of(first, stop)
@@ -112,7 +114,7 @@ class Loop:
             if recorder:
                 recorder.add(activity)
                 recorder.sample_replay(due, engine)
-            tally["replays"] += due - engine.replays_due()
+            tally["replays"] += max(due - engine.replays_due(), 0)
             self._note(engine, activity, steps)
         if check:
             self.weights = self._checked(engine, check)

@@ -81,6 +81,7 @@ def session_of(
         tracker_times=track.times[:rows] if track else None,
         unit=track.unit if track else None,
         rows_left_out=len(whole) - len(walk),
+        contexts=None if prediction.contexts is None else prediction.contexts[:rows],
     )
     return _located(session, track.world if track else world)
 

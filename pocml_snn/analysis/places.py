@@ -94,16 +94,42 @@ def spikes_in_slot(times: Array, slot: str | None) -> Array:
     return times // timing.SLOT_SECONDS % timing.SLOTS == SLOTS[slot]
 
 
+def _spikes_implied(session: Session, population: str) -> tuple[Array, Array]:
+    """The rate engine's stand-in: a spike, in the middle of its slot, for each share that a latency could code."""
+
+    def a_row_late(shares: Array) -> Array:
+        return np.vstack([0 * shares[:1], shares[:-1]])
+
+    coded = {
+        "state_cells": {
+            "belief": a_row_late(session.posteriors) * ~session.walk.starts[:, None],
+            "prior": session.priors,
+            "posterior": session.posteriors,
+        },
+        "prediction_cells": {"posterior": session.predictions * session.priors.any(axis=1, keepdims=True)},
+    } | ({} if session.contexts is None else {"context_cells": {"belief": a_row_late(session.contexts)}})
+    if session.named(population) not in coded:
+        return session.spikes_of(population)
+    least, cells, times = math.exp(-session.parameters["code_range"]), [], []
+    for slot, shares in coded[population].items():
+        rows, fired = np.nonzero(shares > least * np.linalg.norm(shares, 4, axis=1, keepdims=True))
+        cells.append(fired)
+        times.append((rows * timing.SLOTS + SLOTS[slot] + 0.5) * timing.SLOT_SECONDS)
+    return np.concatenate(cells), np.concatenate(times)
+
+
 def rate_maps(session: Session, population: str = "state_cells", *, slot: str | None = None) -> RateMaps:
     """Return each cell's spikes at each place, over the time spent there. Nothing is smoothed.
 
     A place is a true state of the walk. `slot` keeps the spikes of one quarter of the theta cycle:
-    "belief" (which replays the place just left), "phase", "prior" or "posterior".
+    "belief" (which replays the place just left), "phase", "prior" or "posterior". On the rate engine, a state,
+    prediction or context cell counts as firing wherever its share is large enough for a latency to code.
     """
-    kept = spikes_in_slot(session.spikes_of(population)[1], slot)
     places, labels = places_of(session), session.walk.state_labels
+    cells, times = (_spikes_implied if session.engine == "rate" else Session.spikes_of)(session, population)
+    shape, rows = (len(session.cell_labels[population]), len(labels)), times // timing.CYCLE_SECONDS
     occupancy = np.bincount(places, minlength=len(labels)) * timing.CYCLE_SECONDS
-    rates = ratio(sum_by_place(session, population, kept), occupancy)
+    rates = ratio(summed_at(cells, places[rows.astype(int)], shape, spikes_in_slot(times, slot)), occupancy)
     return RateMaps(rates, occupancy, session.cell_labels[population], labels, session.place_positions)
 
 

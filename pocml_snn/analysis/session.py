@@ -29,7 +29,8 @@ class Session:
 
     Along a `walk`, or an actor's steps, times are the model's: row r is the theta cycle from r/8 s to (r + 1)/8 s,
     however long the animal took. `priors` and `posteriors` have a column per state cell, and `predictions` one per
-    prediction cell. `tracker_times` has an entry per row, and `place_positions` one per state of the walk.
+    prediction cell. `contexts` is the posterior over the map's contexts, with a column for each.
+    `tracker_times` has an entry per row, and `place_positions` one per state of the walk.
     `rows_left_out` counts later rows that were too many to record. An actor's rewards are in `walk.signals`.
 
     Along a `trajectory`, times are the animal's, through training and then the test, which begins at `test_row`. Only
@@ -61,6 +62,7 @@ class Session:
     origin: Array = ABSENT
     grid_spacings: Array = ABSENT
     activity: dict[str, tuple[Array, Array, Array]] = field(default_factory=dict)
+    contexts: Array | None = None
 
     def __post_init__(self) -> None:
         rows, counts = len(self._source), self.cell_counts
@@ -75,6 +77,7 @@ class Session:
         else:
             shapes["place_positions"] = len(self.walk.state_labels), 2
             needed = dict.fromkeys(("priors", "posteriors"), (rows, counts["state_cells"]))
+            shapes["contexts"] = rows, counts.get("context_cells", 1)
             needed["predictions"] = rows, counts["prediction_cells"]
         for name, shape in (shapes | needed).items():
             values = np.asarray(given := getattr(self, name))

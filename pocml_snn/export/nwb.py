@@ -170,8 +170,11 @@ def _add_walk(file: Any, behaviour: Any, beliefs: Any, session: Session) -> Colu
         "prior": "p(state) before the row's observation; the columns are state_cells.",
         "posterior": "p(state) after the row's observation; the columns are state_cells.",
         "prediction": "p(observation) before it is seen; the columns are prediction_cells.",
+        "context": "p(context) after the row's observation; a column for each of the map's contexts.",
     }.items():
-        rows, width = (values := getattr(session, f"{name}s")).shape
+        if (values := getattr(session, f"{name}s")) is None:
+            continue
+        rows, width = values.shape
         # NWB Inspector takes a series that is wider than it is long for a transposed one.
         for first in range(0, width, rows):
             part = f"{name}_from_{first:05}", f"{meaning} This part starts at column {first}."

@@ -5,6 +5,7 @@ from typing import Any
 
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import schema, setting
+from pocml_snn.components.contexts import ContextParameters
 from pocml_snn.components.encoder import EncoderParameters
 from pocml_snn.components.links import LinkParameters
 from pocml_snn.components.recruitment import RecruitmentParameters
@@ -28,7 +29,14 @@ def map_learners() -> dict[str, MapLearner]:
 
 
 @schema
-class Parameters(EncoderParameters, RemParameters, ReplayParameters, LinkParameters, RecruitmentParameters):
+class Parameters(
+    EncoderParameters,
+    ContextParameters,
+    RemParameters,
+    ReplayParameters,
+    LinkParameters,
+    RecruitmentParameters,
+):
     """Every parameter of the model, for both engines. Unknown names and impossible values are refused.
 
     A value may be given as text, as on the command line. `None` means that it is chosen to suit the input.

@@ -63,8 +63,13 @@ class Engine(Protocol):
 
     backend: str | None = None
     build_seconds: float = 0.0
+    grain: int = 0  # if not 0, a power of two: no block may cross a multiple of it
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity: ...
+
+    def naps_due(self) -> int:
+        """Asked before each block: the replays that must come first, or 1 if they cannot be counted yet."""
+        return 0
 
     def replays_due(self) -> int:
         """Asked once the walk has ended: the most replays that are still to come."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 from pocml_snn._support.arrays import Array
@@ -9,7 +10,7 @@ from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import Schema
 from pocml_snn.model.damage import LESIONS
 from pocml_snn.model.engine import Engine, Input, index
-from pocml_snn.model.map import AnyMap, Map
+from pocml_snn.model.map import WEIGHTS, AnyMap, Map
 from pocml_snn.model.protocols import Terms
 from pocml_snn.worlds.walk import Walk
 from pocml_snn.worlds.world import World
@@ -92,6 +93,16 @@ class MapLearner(Learner):
             f"cells is {start.parameters.cells} in this map, and cannot change once a map is made"
         )
 
+    def with_weights(self, start: AnyMap, weights: dict[str, Array]) -> AnyMap:
+        """Return the map with what an engine has learned from it."""
+        main: dict[str, Any] = {name: weights[name] for name in (*WEIGHTS, "moves")}
+        extras = {**start.extras, **{name: held for name, held in weights.items() if name not in main}}
+        return replace(start, **main, extras=extras)
+
+    def context_posteriors(self, learned: Map, posteriors: Array) -> Array:
+        """A column for each context, from one for each state cell."""
+        return posteriors.sum(axis=1, keepdims=True)
+
     def without_observations(self, start: AnyMap) -> AnyMap:
         """Return the map without whatever its `extras` hold of the observations."""
         return start
@@ -115,4 +126,8 @@ class MapLearner(Learner):
 
     def figures(self, learned: Map) -> dict[str, Any]:
         """What the learner adds to a run's summary."""
-        return {"cells_in_use": int(learned.in_use.sum()), "carried_by": self.carried_by(learned)}
+        return {
+            "cells_in_use": int(learned.in_use.sum()),
+            "contexts": 1,
+            "carried_by": self.carried_by(learned),
+        }

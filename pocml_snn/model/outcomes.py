@@ -95,6 +95,7 @@ class Prediction:
     known_start: bool = False
     counting: bool = False
     binding_share: float = 1.0  # of the priors that were not empty, on average
+    contexts: Array | None = None  # the posterior over the map's contexts, a column each
 
     @property
     def probability(self) -> Array:

@@ -116,7 +116,7 @@ def _own_map(options: Options, protocol: str, source: World | Walk, train: Walk)
             return CognitiveMap.unsupervised(train, options.parameters, options.seed)
         return CognitiveMap.blank(source, options.parameters, options.seed)
     saved = options.map
-    if saved.names_states != terms_of(protocol).names_states:
+    if saved.names_states != terms_of(protocol).names_states and protocol != "transfer":
         raise InputError(
             f"this map was learned {saved.protocol}, so its states do not fit the {protocol} protocol"
         )
@@ -192,7 +192,7 @@ def _recorded_plan(options: Options, world: World | None, origin: Origin) -> Pla
         if walk.senses is not None:
             raise InputError("to be learned grounded, a walk with senses needs a state column")
         walks = [_with_states(part.without_states()) for part in walks]
-    elif protocol == "transfer" and walk.states is None:
+    elif protocol == "transfer" and walk.states is None and options.map.names_states:
         raise InputError(
             "the transfer protocol is told each episode's first state, so the walk needs a state column"
         )
@@ -240,7 +240,8 @@ def _suits_a_cover(options: Options, task: Task) -> bool:
 
 def _generated_plan(options: Options, task: Task, origin: Origin, begun: Defaults | None) -> Plan:
     protocol, seed = options.protocol or "grounded", options.seed
-    maze = options.task == "maze" and terms_of(protocol).names_states
+    told = terms_of(protocol).names_states and (options.map is None or options.map.names_states)
+    maze = options.task == "maze" and told
     # As in the paper, a built-in world met in transfer shows novel observations.
     novel = protocol == "transfer" and options.world is None and options.task in (None, "grid", "tree")
     world = task.world

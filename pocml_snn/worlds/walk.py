@@ -174,6 +174,48 @@ class Walk:
         names = tuple(labels) or (columns if all(isinstance(name, str) for name in columns) else ())
         return replace(self, signals={**self.signals, "senses": senses}, sense_labels=names)
 
+    @classmethod
+    def chained(cls, walks: Sequence["Walk"], *, marked: bool = False) -> "Walk":
+        """Join walks through several worlds into one stream. Actions and observations are matched by label.
+
+        Nothing marks where the world changes, unless `marked`, when each walk starts an episode. Otherwise a later
+        walk's first row is left out, so that its first move already lands in the new world. A state's label
+        begins with its walk's number, as in "2:17".
+        """
+        if not walks or not all(isinstance(walk, Walk) for walk in walks):
+            raise InputError("chained takes a list of one or more Walks")
+        if (
+            len(
+                {
+                    (walk.sense_labels, *((n, v.shape[1:]) for n, v in sorted(walk.signals.items())))
+                    for walk in walks
+                }
+            )
+            > 1
+        ):
+            raise InputError("the walks to be chained must have the same signals and senses")
+        firsts = [int(bool(number) and not marked) for number in range(len(walks))]
+
+        def joined(columns: Iterable[Array]) -> Array:
+            return np.concatenate([column[first:] for column, first in zip(columns, firsts, strict=True)])
+
+        def renumbered(kind: str, labels: Sequence[Sequence[str]]) -> dict[str, Any]:
+            known = tuple(dict.fromkeys(label for own in labels for label in own))
+            columns = (
+                translate(getattr(walk, f"{kind}s"), own, known)
+                for walk, own in zip(walks, labels, strict=True)
+            )
+            return {f"{kind}s": joined(columns), f"{kind}_labels": known}
+
+        columns = renumbered("action", [walk.action_labels for walk in walks])
+        columns |= renumbered("observation", [walk.observation_labels for walk in walks])
+        if all(walk.states is not None for walk in walks):
+            columns |= renumbered(
+                "state", [[f"{n}:{s}" for s in walk.state_labels] for n, walk in enumerate(walks)]
+            )
+        signals = {name: joined(walk.signals[name] for walk in walks) for name in walks[0].signals}
+        return cls(**columns, signals=signals, sense_labels=walks[0].sense_labels)
+
     @property
     def senses(self) -> Array | None:
         """The vector or image on each row, if the walk has them."""

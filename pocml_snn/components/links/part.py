@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pocml_snn._support.arrays import Array, padded_to
+from pocml_snn._support.arrays import Array, padded_to, power_of_two
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.circuit.values import rule_values
 from pocml_snn.components.links import store
@@ -16,15 +16,29 @@ from pocml_snn.model.map import Map
 from pocml_snn.plasticity.rule import compiled_form, stored_variables
 
 
+def _rounded(counts: Array, bits: int) -> Array:
+    fractions, powers = np.frexp(counts)
+    return np.ldexp(np.round(np.ldexp(fractions, bits)), powers - bits) if bits else counts
+
+
+def _placed_values(start: Map, shape: Shape) -> dict[str, Any]:
+    """The values of the listed links alone, and of silent ones that round their number up."""
+    (cell, action, onward, counts), chosen = store.spared_links(start), start.parameters
+    counts, terminal = _rounded(counts, chosen.weight_bits), action * shape["linked"] + cell
+    listed = {"links.i": terminal, "links.j": onward, "links.count": counts}
+    return (
+        {name: padded_to(values, shape["placed_links"]) for name, values in listed.items()}
+        | rule_values("links", chosen.link_rule, {})
+        | {"terminals.total": np.bincount(terminal, counts, shape["linked_actions"] * shape["linked"])}
+    )
+
+
 def link_values(start: Map, links: Array, shape: Shape, intact: Array | None = None) -> dict[str, Any]:
     """The values of these links, their rule's variables and their terminals, as damage leaves them."""
     chosen, size = start.parameters, (shape["linked_actions"], shape["linked"], shape["linked"])
     intact = store.intact_links(start, links.shape) if intact is None else intact
     own = stored_variables(chosen.link_rule, "links", links.shape, start.extras)
-    if chosen.weight_bits:
-        fractions, powers = np.frexp(links)
-        links = np.ldexp(np.round(np.ldexp(fractions, chosen.weight_bits)), powers - chosen.weight_bits)
-    links = padded_to(links * intact, *size)
+    links = padded_to(_rounded(links, chosen.weight_bits) * intact, *size)
     return rule_values(
         "links", chosen.link_rule, {name: padded_to(held, *size) for name, held in own.items()}
     ) | {
@@ -59,6 +73,7 @@ class Links(Part):
     ) -> None:
         super().__init__(start)
         self.predicting, self.counting, self.weighing = predicting, counting, weighing
+        self._placed = store.CONTEXT_OF in start.extras
         self._spare, self._table, self._intact = spare, table, intact
 
     def twin(self) -> Engine:
@@ -70,13 +85,18 @@ class Links(Part):
         return {
             "linked": store.linked_cells(self.map) if self._table is None else self._table.shape[1],
             "linked_actions": -(-len(self.map.psi) // 4) * 4 if self._spare else len(self.map.psi),
+            "placed_links": power_of_two(len(self.map.extras["links"]), 1024) if self._placed else 0,
             "link_rule": compiled_form(self.map.parameters.link_rule),
             "weighing": WEIGHING._asdict() if self._table is None else {},
         }
 
     def values(self, shape: Shape) -> dict[str, Any]:
-        table = store.links_of(self.map) if self._table is None else self._table
-        values = link_values(self.map, table, shape, self._intact) | {
+        if self._placed:
+            values = _placed_values(self.map, shape)
+        else:
+            table = store.links_of(self.map) if self._table is None else self._table
+            values = link_values(self.map, table, shape, self._intact)
+        values |= {
             "state_cells.link_rate": self.counting * self.map.parameters.link_rate,
             "state_cells.linking": self.predicting,
         }
@@ -96,7 +116,7 @@ class Links(Part):
             credit = float(network.simulator.get("state_pool.credit")[0])
             network.simulator.set({"state_pool.credit": 0})
             activity = replace(activity, credit=credit if self.predicting else None)
-        events = network.beliefs_fired() * network.shape["linked"]
+        events = network.beliefs_fired() * (1 if self._placed else network.shape["linked"])
         return replace(activity, synaptic_events=activity.synaptic_events + events)
 
     def weights(self, network: Any, found: dict[str, Array]) -> dict[str, Array]:

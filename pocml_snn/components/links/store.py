@@ -10,16 +10,25 @@ from pocml_snn._support.errors import InputError
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.map import AnyMap, Map
 
+MAIN = ("theta", "psi", "memory", "moves")
 OF_LINKS = ("links", "link_counts", "link_memory", "trust", "reliability")  # and their rules' variables
-OF_WALK = ("stored_walk", "stored_signals")
+OF_WALK = ("stored_walk", "stored_signals", "stored_contexts")
+CONTEXT_OF = "context_of"  # a map with this array has synapses only for the links that it lists
 STRAY = 0.1  # of a cell's commonest move
 LEAST_USE, LEAST_COUNT = 0.3, 0.01  # below these, a cell is free and a link is dropped
 
 
+def most_linked(actions: int) -> int:
+    """The cells among which links can be learned, since that takes a synapse for each pair and action."""
+    return math.isqrt(MOST_LINKS // (-(-actions // 4) * 4))
+
+
 def linked_cells(cognitive_map: Map) -> int:
     """How many state cells, from the first, have links. Named states have them all or not at all."""
-    cells, most = len(cognitive_map.theta), math.isqrt(MOST_LINKS // (-(-len(cognitive_map.psi) // 4) * 4))
-    return cells if cells <= most else 0 if cognitive_map.names_states else most
+    cells, most = len(cognitive_map.theta), most_linked(len(cognitive_map.psi))
+    if cells <= most or CONTEXT_OF in cognitive_map.extras:
+        return cells
+    return 0 if cognitive_map.names_states else most
 
 
 def has_links(cognitive_map: Map) -> bool:
@@ -39,14 +48,26 @@ def stored(cognitive_map: Map, name: str, rows: int | None, columns: int) -> Arr
     return np.pad(found.astype(float), ((0, 0), (0, columns - found.shape[1])))
 
 
+def listed_links(cognitive_map: Map) -> tuple[Array, Array, Array, Array]:
+    """Each link's cell, action, next cell and count."""
+    places, cells = stored(cognitive_map, "links", None, 3).astype(int), linked_cells(cognitive_map)
+    counts, (cell, action, onward) = cognitive_map.extras.get("link_counts", np.zeros(0)), places.T
+    outside = (places < 0) | (places >= (cells, len(cognitive_map.psi), cells))
+    if counts.shape != cell.shape or (counts < 0).any() or outside.any():
+        raise InputError("this map is damaged: its links do not fit its cells and actions")
+    return cell, action, onward, counts
+
+
+def spared_links(cognitive_map: Map) -> tuple[Array, Array, Array, Array]:
+    """The same, with no count for those that `link_lesion` cuts."""
+    cell, action, onward, counts = listed_links(cognitive_map)
+    return cell, action, onward, counts * intact_links(cognitive_map, counts.shape)
+
+
 def links_of(cognitive_map: Map) -> Array:
     """The counts as a table, indexed [action, cell, next cell]."""
-    shape = (len(cognitive_map.psi), *[linked_cells(cognitive_map)] * 2)
-    cell, action, onward = stored(cognitive_map, "links", None, 3).astype(int).T
-    counts, table = cognitive_map.extras.get("link_counts", np.zeros(0)), np.zeros(shape)
-    places = np.column_stack([action, cell, onward])
-    if counts.shape != cell.shape or (counts < 0).any() or ((places < 0) | (places >= shape)).any():
-        raise InputError("this map is damaged: its links do not fit its cells and actions")
+    cell, action, onward, counts = listed_links(cognitive_map)
+    table = np.zeros((len(cognitive_map.psi), *[linked_cells(cognitive_map)] * 2))
     table[action, cell, onward] = counts
     return table
 
@@ -122,7 +143,7 @@ def as_map(table: Array, memory: Array, start: Map) -> dict[str, Array]:
 
 
 def changed(cognitive_map: AnyMap, arrays: dict[str, Array]) -> AnyMap:
-    main = {name: arrays[name] for name in ("theta", "psi", "memory", "moves") if name in arrays}
+    main = {name: arrays[name] for name in MAIN if name in arrays}
     extras = {name: values for name, values in arrays.items() if name not in main}
     return replace(cognitive_map, **main, extras={**cognitive_map.extras, **extras})  # type: ignore[arg-type]
 
@@ -150,3 +171,18 @@ def without(cognitive_map: AnyMap, *names: str) -> AnyMap:
     """Return the map without these extra arrays, and the variables of their rules."""
     kept = {name: held for name, held in cognitive_map.extras.items() if name.partition(".")[0] not in names}
     return replace(cognitive_map, extras=kept)
+
+
+def without_variables(cognitive_map: AnyMap) -> AnyMap:
+    """Return the map without its rules' variables, but for the encoder's."""
+    kept = {
+        name: held
+        for name, held in cognitive_map.extras.items()
+        if "." not in name or name.startswith("encoder.")
+    }
+    return replace(cognitive_map, extras=kept)
+
+
+def arrays_of(cognitive_map: Map) -> dict[str, Array]:
+    """All that a map has learned, as `changed` takes it."""
+    return {name: getattr(cognitive_map, name) for name in MAIN} | dict(cognitive_map.extras)

@@ -9,7 +9,7 @@ from pocml_snn.circuit.state_cells import EXCITE
 from pocml_snn.circuit.synapse_code import EFFICACY, PARTS, FittedRule, statements
 from pocml_snn.circuit.terminals import read_own_cell, terminals
 from pocml_snn.components.links import weighing
-from pocml_snn.simulator.internals import connect_all
+from pocml_snn.simulator.internals import connect_all, wired_by_caller
 
 LINKED_CELL = """
 sent : 1                      # the trace of its spike in the belief slot
@@ -94,7 +94,10 @@ def wire(net: Circuitry) -> None:
     links = net.synapses(
         ends, net["state_cells"], "links", statements("count : 1", link_damage.VARIABLES, fitted.equations)
     )
-    connect_all(links, targets=net.shape.linked)
+    if net.shape.placed_links:
+        wired_by_caller(links, net.shape.placed_links)
+    else:
+        connect_all(links, targets=net.shape.linked)
     fitted.listen(links, net)
     if hasattr(links, "learn"):
         in_order(0, links.learn, when="end")

@@ -16,18 +16,29 @@
   changes its partner. All cells are freed at once, since two maps of one world would never merge.
 """
 
-from pocml_snn.components.recruitment.blank import blank_map
-from pocml_snn.components.recruitment.growth import cells_for, grown, way_to_more_cells
+from pocml_snn.components.recruitment.blank import blank_map, with_actions
+from pocml_snn.components.recruitment.growth import (
+    cells_for,
+    grown,
+    may_grow,
+    suited_cells,
+    way_to_more_cells,
+)
 from pocml_snn.components.recruitment.parameters import RecruitmentParameters
 from pocml_snn.components.recruitment.part import POPULATIONS, Recruiting, as_recruiting
+from pocml_snn.components.recruitment.state import blank_extras
 
 __all__ = [
     "POPULATIONS",
     "Recruiting",
     "RecruitmentParameters",
     "as_recruiting",
+    "blank_extras",
     "blank_map",
     "cells_for",
     "grown",
+    "may_grow",
+    "suited_cells",
     "way_to_more_cells",
+    "with_actions",
 ]

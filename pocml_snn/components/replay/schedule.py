@@ -92,6 +92,15 @@ class Schedule:
         counted = (teacher != NONE) & (np.append(NONE, teacher[:-1]) != NONE)
         return replace(planned, stretch=replace(planned.stretch, teacher=teacher, counted=counted, keep=1.0))
 
+    def once(self, number: int) -> Planned:
+        """A replay of a single pass in which every row is counted once, and nothing fades."""
+        planned = self._planned(number, number, len(self.walk), done=1.0)
+        counted = number * (ROWS - 1) + np.arange(ROWS) <= len(self.walk)
+        counted[0] = False
+        # With no share of a cell's use in the sums, a memory that is still empty changes no link's weight.
+        stretch = replace(planned.stretch, counted=counted, keep=1.0, offers=0.0)
+        return replace(planned, stretch=stretch)
+
     def _planned(self, number: int, within: int, length: int, done: float) -> Planned:
         rng, chosen, position = (
             stream(self.seed, "replay", self.age, number),

@@ -4,20 +4,26 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from pocml_snn._support.arrays import Array
+from pocml_snn._support.errors import InputError
 from pocml_snn.circuit.engine import Spiking, rate_engine
 from pocml_snn.circuit.part import Part
-from pocml_snn.components import links, replay
+from pocml_snn.components import contexts, links, recruitment, replay
 from pocml_snn.components.links import store
 from pocml_snn.learners.links import stages
 from pocml_snn.learners.links.awake import Awake
+from pocml_snn.learners.links.life import Life
 from pocml_snn.learners.links.sleeper import Sleeper
 from pocml_snn.learners.paper import POPULATIONS, Paper
 from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.capacity import MOST_LINKS
 from pocml_snn.model.damage import LESIONS
 from pocml_snn.model.engine import Engine
-from pocml_snn.model.map import AnyMap, Map
+from pocml_snn.model.map import AnyMap, Map, labels_met
 from pocml_snn.model.protocols import terms_of
+from pocml_snn.worlds.walk import Walk
 
 
 class Links(Recruitment):
@@ -26,24 +32,45 @@ class Links(Recruitment):
     protocols = Paper.protocols
     lesions = LESIONS
     inputs = stages.INPUTS
-    populations = Recruitment.populations | replay.POPULATIONS
+    populations = Recruitment.populations | replay.POPULATIONS | contexts.POPULATIONS
 
     def blank(self, source: Any, parameters: Any, seed: int, protocol: str) -> Map:
         binding = Paper() if terms_of(protocol).names_states else Recruitment()
         return binding.blank(source, parameters, seed, protocol)
 
     def grown(self, start: AnyMap, cells: int) -> AnyMap:
+        if contexts.has_contexts(start) and cells >= len(start.theta) and recruitment.may_grow(start):
+            return contexts.with_cells(start, cells)
         return store.grown(start, super().grown(start, cells))
 
+    def suited_to(self, start: AnyMap, walk: Walk) -> AnyMap:
+        """An unsupervised map gains the walk's actions. A map of several worlds gains its cells as each one comes."""
+        if start.names_states:
+            return super().suited_to(start, walk)
+        start = contexts.with_actions(start, labels_met(walk, "action"))
+        return start if contexts.has_contexts(start) else super().suited_to(start, walk)
+
+    def with_weights(self, start: AnyMap, weights: dict[str, Array]) -> AnyMap:
+        several = store.CONTEXT_OF in weights
+        return contexts.with_arrays(start, weights) if several else super().with_weights(start, weights)
+
+    def context_posteriors(self, learned: Map, posteriors: Array) -> Array:
+        return contexts.context_posteriors(learned, posteriors)
+
+    def figures(self, learned: Map) -> dict[str, Any]:
+        return super().figures(learned) | {"contexts": contexts.context_count(learned)}
+
     def without_observations(self, start: AnyMap) -> AnyMap:
-        """Named states keep their links. Other cells stand for nothing without their memory."""
-        lost = () if start.names_states else (*store.OF_LINKS, "found_by_replay")
-        return store.without(super().without_observations(start), *store.OF_WALK, *lost)
+        """The links and the phases stay: they are the structure on which the next world is tried."""
+        emptied = store.without(super().without_observations(start), *store.OF_WALK, "link_memory")
+        several = contexts.has_contexts(start)
+        return store.changed(emptied, {"stored_contexts": np.zeros(0, np.int32)}) if several else emptied
 
     def cell_labels(self, weights: Map, *, learning: bool = False) -> dict[str, tuple[str, ...]]:
         labels = super().cell_labels(weights, learning=learning)
         sleeps = not weights.names_states and weights.parameters.links_learn == "asleep"
-        return labels if sleeps else {name: labels[name] for name in labels if name in POPULATIONS}
+        awake = POPULATIONS | contexts.POPULATIONS
+        return labels if sleeps else {name: labels[name] for name in labels if name in awake}
 
     def obstacle(self, learned: Map) -> str | None:
         if store.linked_cells(learned):
@@ -59,7 +86,10 @@ class Links(Recruitment):
         )
 
     def binding_alone(self, learned: AnyMap) -> AnyMap:
-        return store.without(learned, *store.OF_LINKS, *store.OF_WALK)
+        if contexts.context_count(learned) > 1:
+            untested = np.zeros_like(learned.extras["context_reliability"]) + np.array([1.0, 0.0])
+            return store.changed(learned, store.unlinked(learned) | {"context_reliability": untested})
+        return store.without(learned, *store.OF_LINKS, *store.OF_WALK, *contexts.ARRAYS)
 
     def plastic(self, learned: Map) -> dict[str, Any]:
         return super().plastic(learned) | {"link": store.links_of(learned)}
@@ -70,6 +100,12 @@ class Links(Recruitment):
     def _open(self, start: Map, learning: bool, engine_of: Callable[[Sequence[Part]], Engine]) -> Engine:
         if not learning or start.names_states:
             return engine_of(self.parts(start, learning))
+        if start.parameters.links_learn == "asleep" and start.parameters.replays:
+            return Life(start, engine_of)
+        if contexts.has_contexts(start):
+            raise InputError(
+                "a map with contexts learns in its sleeps, so it needs replays and links_learn=asleep"
+            )
         return (Awake if start.parameters.links_learn == "awake" else Sleeper)(start, engine_of)
 
     def rate(self, weights: Map, learning: bool) -> Engine:

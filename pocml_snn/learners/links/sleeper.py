@@ -48,11 +48,17 @@ class Sleeper(Engine):
             return weights | (store.unlinked(self.map) if self.walk.remapped else {})
         return weights | {name: getattr(self.map, name) for name in ("theta", "psi", "memory", "moves")}
 
+    @property
+    def exhausted(self) -> bool:
+        """Whether recruitment has run out of cells."""
+        return bool(self._log and self._log.exhausted)
+
     def _asleep(self) -> Sleep:
         if not self._sleep:
             self._waking = self.engine.snapshot()
-            exhausted = bool(self._log and self._log.exhausted)
-            self._sleep = Sleep(self.map, self._awake(), self.walk, self.engine, self._engine_of, exhausted)
+            self._sleep = Sleep(
+                self.map, self._awake(), self.walk, self.engine, self._engine_of, self.exhausted
+            )
         return self._sleep
 
     def replays_due(self) -> int:
@@ -82,6 +88,10 @@ class Sleeper(Engine):
         self.walk.restore(snapshot)
         if asleep := part_of(snapshot, "sleep."):
             self._asleep().restore(asleep)
+
+    def abandon(self) -> None:
+        """Close with no word on the map, which is not the last."""
+        self.engine.close()
 
     def close(self) -> None:
         self.engine.close()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pocml_snn.circuit.part import Part
-from pocml_snn.components import recruitment
+from pocml_snn.components import contexts, encoder, recruitment
 from pocml_snn.components.links import Links, store
 from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replaying
@@ -22,6 +22,8 @@ def waking(start: Map, learning: bool) -> list[Part]:
     parts = Paper().parts(start, learning)
     if not store.linked_cells(start):
         return parts
+    if contexts.has_contexts(start):
+        return [*parts, Links(start, spare=True), contexts.Contexts(start)]
     predicting = not (start.names_states and start.parameters.binding) if learning else store.has_links(start)
     return [*parts, Links(start, predicting=predicting, counting=learning, weighing=learning, spare=True)]
 
@@ -36,3 +38,19 @@ def sleeping(start: Map, *, recruiting: bool = False, weighing: bool = False, re
         recruitment.Recruiting(start, active=recruiting),
         Replaying(start, lends=True),
     ]
+
+
+def absent_populations(start: Map) -> set[str]:
+    """Those of an unsupervised walk that its waking network lacks."""
+    return set(recruitment.POPULATIONS if contexts.has_contexts(start) else contexts.POPULATIONS)
+
+
+def known_observations(start: Map) -> int:
+    """Those of an encoder's free cells are left out."""
+    return max(encoder.without_free_codes(start, start.extras)[0].memory.shape[1], 1)
+
+
+def may_gain_contexts(start: Map) -> bool:
+    """A context needs links for all its cells. A lesion is a share of the cells, and would take others from more."""
+    linked = not start.in_use[store.linked_cells(start) :].any()
+    return linked and start.parameters.most_contexts > 1 and recruitment.may_grow(start)

@@ -1,16 +1,78 @@
 """The walk as it is stored for replay: a row of `verdicts.logged` for each step, and its reward and plateau."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
+from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import InputError
 from pocml_snn.components.links import store
 from pocml_snn.learners.links import verdicts
-from pocml_snn.learners.links.stages import INPUTS
-from pocml_snn.model.engine import Activity, Rows
-from pocml_snn.model.map import Map
+from pocml_snn.learners.links.stages import INPUTS, known_observations
+from pocml_snn.model.engine import Activity, Engine, Rows
+from pocml_snn.model.map import AnyMap, Map
+
+
+@dataclass(frozen=True)
+class Steps:
+    log: Array
+    signals: Array
+
+    @classmethod
+    def none(cls) -> "Steps":
+        return cls(np.zeros((0, 4), dtype=np.int32), np.zeros((0, 2)))
+
+    @classmethod
+    def stored_in(cls, learned: Map, context: int | None = None) -> "Steps":
+        """All a map's stored steps, or those of one context."""
+        log = store.stored(learned, "stored_walk", None, 4).astype(np.int32)
+        steps = cls(log, store.stored(learned, "stored_signals", len(log), 2))
+        tags = learned.extras.get("stored_contexts", np.zeros(len(log)))
+        if (
+            tags.shape != (len(log),)
+            or ((log[:, :2] < NONE) | (log[:, :2] >= (len(learned.psi), learned.memory.shape[1]))).any()
+        ):
+            raise InputError("this map is damaged: its stored walk does not fit its actions and observations")
+        return steps if context is None else steps[tags == context]
+
+    @classmethod
+    def trimmed(cls, learned: AnyMap, room: int) -> AnyMap:
+        """The map with only its latest stored steps."""
+        steps, tags = cls.stored_in(learned), learned.extras.get("stored_contexts")
+        first = max(len(steps) - room, 0)
+        kept = steps[first:].begun().arrays("stored_signals" in learned.extras)
+        return store.changed(learned, kept | ({} if tags is None else {"stored_contexts": tags[first:]}))
+
+    def __len__(self) -> int:
+        return len(self.log)
+
+    def __getitem__(self, rows: slice | Array) -> "Steps":
+        return Steps(self.log[rows], self.signals[rows])
+
+    def __add__(self, later: "Steps") -> "Steps":
+        return Steps(
+            np.vstack([self.log, later.log]).astype(np.int32), np.vstack([self.signals, later.signals])
+        )
+
+    def begun(self) -> "Steps":
+        """The same steps, of which the first starts an episode."""
+        log = self.log.copy()
+        log[:1, 0] = NONE
+        return Steps(log, self.signals)
+
+    def arrays(self, signalled: bool = False) -> dict[str, Array]:
+        """A map holds signals only once a walk has had some."""
+        signalled |= bool(self.signals.any())
+        return {"stored_walk": self.log} | ({"stored_signals": self.signals} if signalled else {})
+
+    def added_to(self, learned: AnyMap, context: int) -> AnyMap:
+        steps = Steps.stored_in(learned) + self.begun()
+        steps.log[:, 3] = NONE
+        tags = np.append(learned.extras["stored_contexts"], np.full(len(self), context, dtype=np.int32))
+        arrays = steps.arrays("stored_signals" in learned.extras) | {"stored_contexts": tags}
+        return Steps.trimmed(store.changed(learned, arrays), learned.parameters.stored_rows)
 
 
 class StoredWalk:
@@ -18,10 +80,7 @@ class StoredWalk:
 
     def __init__(self, start: Map) -> None:
         self.map, self._room = start, start.parameters.stored_rows
-        self._earlier = store.stored(start, "stored_walk", None, 4).astype(np.int32)
-        given = self._earlier[:, :2]
-        if ((given < (NONE, 0)) | (given >= (len(start.psi), start.memory.shape[1]))).any():
-            raise InputError("this map is damaged: its stored walk does not fit its actions and observations")
+        self._earlier = Steps.stored_in(start).log
         self.log = np.zeros((0, 4), dtype=np.int32)  # the latest rows, by their number modulo `stored_rows`
         self.signals, self.rows, self.remapped = np.zeros((0, 2)), 0, False
 
@@ -47,10 +106,7 @@ class StoredWalk:
         )
 
     def arrays(self) -> dict[str, Array]:
-        """A map holds signals only once a walk has had some."""
-        steps, signals = self.whole()
-        signalled = signals.any() or "stored_signals" in self.map.extras
-        return {"stored_walk": steps} | ({"stored_signals": signals} if signalled else {})
+        return Steps(*self.whole()).arrays("stored_signals" in self.map.extras)
 
     def snapshot(self) -> dict[str, Array]:
         return {name: np.array(getattr(self, name)) for name in self.KEPT}
@@ -67,4 +123,13 @@ def rows_of(start: Map, steps: Array, first: int, symbols: int, signals: Array |
     pulses = (numbers % start.parameters.third_factor_period == 0) & (actions != NONE)
     heard = {} if signals is None else {"reward": signals[:, 0], "plateau": signals[:, 1]}
     given = {"action": actions, "observation": steps[:, 1], "starting": actions == NONE, "symbols": symbols}
+    given |= {"row": numbers, "transitions": start.transitions + numbers}
     return Rows(INPUTS, first, len(steps), third_factor=pulses * 1.0, **given | heard)
+
+
+def played(engine: Engine, start: Map, steps: Steps) -> Iterator[tuple[Rows, Activity]]:
+    """Run all these steps, a block at a time."""
+    for first in range(0, len(steps), timing.TAPE_ROWS):
+        some = steps[first : first + timing.TAPE_ROWS]
+        rows = rows_of(start, some.log, first, known_observations(start), some.signals)
+        yield rows, engine.run(rows)

@@ -26,11 +26,16 @@ def logged(rows: Rows, activity: Activity) -> Array:
     return np.column_stack([rows.action, rows.observation, fared, places])
 
 
+def troubled(log: Array) -> Array:
+    """Mark the moves that were predicted wrongly, or not at all by a learner that was unsure of its place."""
+    return (log[:, 0] != NONE) & ((log[:, 2] == WRONG) | ((log[:, 2] == SILENT) & (log[:, 3] == NONE)))
+
+
 def held_out(log: Array) -> int:
     return min(len(log) // 8, MOST_HELD_OUT)
 
 
-def _judged(log: Array) -> Array:
+def judged(log: Array) -> Array:
     """Mark the moves that come late enough in their episode, or the later half if few do."""
     rows = np.arange(len(log))
     age = rows - np.maximum.accumulate(rows * (log[:, 0] == NONE))
@@ -46,7 +51,7 @@ def contends(log: Array) -> bool:
 def predicts_all(log: Array) -> bool:
     """Whether the map has lately been all but never wrong. It may still meet new places, and be silent there."""
     recent = max(held_out(log), len(log) // 8, 1)
-    fared = log[-recent:, 2][_judged(log)[-recent:]]
+    fared = log[-recent:, 2][judged(log)[-recent:]]
     return len(fared) > 0 and (fared == WRONG).mean() <= 0.005 and (fared == RIGHT).mean() >= 0.9
 
 
@@ -66,8 +71,8 @@ def mastered(log: Array) -> bool:
 
 def search_wins(log: Array, right: Array, found_cells: int, recruited_cells: int) -> bool:
     """Replay's map must predict the last rows better than chance would explain, or as well with far fewer cells."""
-    judged, recruited = _judged(log)[-len(right) :], log[-len(right) :, 2] == RIGHT
-    wins, losses = (right & ~recruited)[judged].sum(), (recruited & ~right)[judged].sum()
+    late, recruited = judged(log)[-len(right) :], log[-len(right) :, 2] == RIGHT
+    wins, losses = (right & ~recruited)[late].sum(), (recruited & ~right)[late].sum()
     lead, spread = int(wins - losses), np.sqrt(wins + losses)
     return bool(lead > 2 * spread or (lead >= -spread and COPIES * found_cells <= recruited_cells))
 

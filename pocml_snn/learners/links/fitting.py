@@ -1,0 +1,109 @@
+"""Short replays from a map's own links: to try a new world on its structure, or to take in a small change.
+
+Each pass counts the steps once. The next starts from those counts and from the map's, which are made few.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pocml_snn._support.arrays import Array, stream
+from pocml_snn.components.links import store
+from pocml_snn.components.replay import Schedule, replayer_on, replays_over
+from pocml_snn.model.engine import Activity, Engine
+from pocml_snn.model.map import Map
+
+PASSES = 3
+RIGID = 1e4  # the factor on the links in a trial's first passes, so that no stretch can lie elsewhere on the structure
+FEW = 2.0  # the counts left to a move or a cell of a clean map, so that a change can outweigh them
+NOISE_COUNTS = 300  # more, times the share of its counts that a map itself gets wrong
+VAGUE = 0.3  # the counts that each cell spreads over all observations while it is fitted
+UNEVEN = 0.03  # how far that differs between them at first, to break the tie between starts
+UNLIKELY = 0.03  # a link with less of its move than this is no part of a structure
+MISFIT = 0.05  # the share of the returns to a cell that a structure may get wrong, beyond its noise
+MASTERED = 0.01  # the same for a map in its own world, past which replay searches for more states
+LEAST_PREDICTED, MOST_UNIQUE = 0.8, 0.05  # of a settled map's counts
+
+
+class Fit(NamedTuple):
+    map: Map
+    misfit: float  # what it got wrong, over what it may
+    activities: list[Activity]
+
+
+def _impurity(counts: Array) -> float:
+    """The share of the counts that are not the largest of their row."""
+    return float(1 - counts.max(axis=-1, initial=0).sum() / counts.sum()) if counts.any() else 0.0
+
+
+def noise_of(learned: Map) -> float:
+    """The share of its own steps that a map would get wrong."""
+    return _impurity(store.links_of(learned)) + _impurity(learned.memory)
+
+
+def is_settled(learned: Map) -> bool:
+    """Whether a map knows its world well enough to be surprised: it predicts, and few of its links were met once."""
+    counts = store.listed_links(learned)[-1]
+    known = counts[counts < 1.5].sum() < MOST_UNIQUE * counts.sum()
+    return bool(known and 1 - noise_of(learned) >= LEAST_PREDICTED)
+
+
+def _at_most(counts: Array, most: float) -> Array:
+    return counts * np.minimum(most / (counts.sum(axis=-1, keepdims=True) + 1e-30), 1)
+
+
+def _counted(
+    engine: Engine, start: Map, steps: Array, signals: Array, links: Array, memory: Array, rigid: int = 0
+) -> tuple[Array, Array, list[Activity]]:
+    """The links and the memory of these steps alone, as the last pass has them."""
+    used, symbols, activities = start.in_use, memory.shape[1], []
+    schedule = Schedule(steps, 0, 0, len(used), start.parameters, start.seed, start.transitions, signals)
+    replays = list(map(schedule.once, range(replays_over(len(steps)))))
+    memory = memory + VAGUE / symbols * used[:, None]
+    uneven = UNEVEN * stream(start.seed, "first memory", start.transitions).normal(size=memory.shape)
+    moved, seen = 0 * links, VAGUE / symbols * np.expm1(uneven) * used[:, None]
+    for number in range(rigid + PASSES):
+        before = RIGID * links if number < rigid else links + moved, memory + seen
+        replayer = replayer_on(engine, start, before[0].copy(), before[1].copy())
+        activities.append(replayer.replay_all(replays, (), ())[1])
+        moved, seen = (
+            np.maximum(now - then, 0) for now, then in zip(replayer.learned(), before, strict=True)
+        )
+        moved, seen = moved * np.outer(used, used), seen * used[:, None]
+    return moved, seen * (seen > store.LEAST_COUNT), activities
+
+
+def _with_counts(start: Map, links: Array, memory: Array) -> Map:
+    moves = links.sum(axis=2).T
+    return store.changed(
+        start, store.listed(links) | {"memory": memory, "moves": moves * (moves > store.LEAST_USE)}
+    )
+
+
+def tried(engine: Engine, structure: Map, noise: float, steps: Array, signals: Array, *, frozen: bool) -> Fit:
+    """Fill an empty memory. The links gain the steps' own counts, unless they are `frozen`."""
+    own = store.links_of(structure)
+    links = _at_most(own, 2 * FEW + NOISE_COUNTS * noise)
+    moved, seen, activities = _counted(
+        engine, structure, steps, signals, links, structure.memory, rigid=PASSES + 1
+    )
+    strays = moved[links <= UNLIKELY * links.sum(axis=2, keepdims=True)].sum()
+    wrong = strays + len(steps) - seen.max(axis=1).sum()
+    returns = len(steps) - np.minimum(seen.sum(axis=1), 1).sum()
+    fitted = _with_counts(structure, own if frozen else links + moved, seen)
+    return Fit(fitted, wrong / max((MISFIT + 1.5 * noise) * returns, 1e-3), activities)
+
+
+def _revised(old: Array, few: Array, new: Array) -> Array:
+    agreeing = np.take_along_axis(new, old.argmax(axis=-1)[..., None], -1)
+    return new + np.where(2 * agreeing < new.sum(axis=-1, keepdims=True), few, old)
+
+
+def updated(engine: Engine, known: Map, steps: Array, signals: Array) -> Fit:
+    """Add the steps' counts. Where they contradict the map's, those stay few."""
+    old, most = (store.links_of(known), known.memory), FEW + NOISE_COUNTS * noise_of(known)
+    few = [_at_most(counts, most) for counts in old]
+    *new, activities = _counted(engine, known, steps, signals, *few)
+    links, memory = map(_revised, old, few, new)
+    wrong = sum(map(_impurity, new)) + 1 - new[1].sum() / len(steps)
+    return Fit(_with_counts(known, links, memory), wrong / MASTERED, activities)

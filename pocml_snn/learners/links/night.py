@@ -1,0 +1,294 @@
+"""A night: the steps since the last one, sorted by the context cells into visits, and a sleep for each.
+
+| the visit is to | its sleep |
+|---|---|
+| a known world | counts its steps; if they stay unexplained, searches for states |
+| a new world that fits a known structure | copies the links and phases to free cells, and fills their memory |
+| any other | is that of a blank map, on free cells |
+"""
+
+import warnings
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from pocml_snn._support.arrays import NONE, Array, part_of
+from pocml_snn.components import contexts
+from pocml_snn.components.contexts import NEW, View
+from pocml_snn.components.links import store
+from pocml_snn.learners.links import changes, fitting, stages, verdicts, visits
+from pocml_snn.learners.links.sleeper import Sleeper
+from pocml_snn.learners.links.stored_walk import Steps, played
+from pocml_snn.model.engine import Activity, Engine
+from pocml_snn.model.map import Map
+
+WHOLE = -3  # in place of a context: the map itself, while it has only one
+MOST_TRIED, MOST_UPDATING = 512, 2048  # rows
+YOUNG = 1024  # the stored rows up to which a context is fitted to all of them again
+COVERING = 20  # the rows for each cell that a search needs, since it forgets what they lack
+LEAST_FREE = 16  # cells, for a new context
+
+
+class Night:
+    """`pending` shrinks as `map` learns. Unless the night is `closing`, a visit that may go on is left."""
+
+    def __init__(
+        self, start: Map, pending: Steps, engine_of: stages.EngineOf, *, closing: bool, final: bool
+    ) -> None:
+        self.map, self.pending, self._engine_of = start, pending, engine_of
+        self.closing, self.final, self.over = closing, final, not len(pending)
+        self._labels: Array = np.zeros(0, dtype=int)
+        self._missed: Array = np.zeros(0, dtype=bool)
+        self._search: tuple[int, int] | None = None  # its context, and its rows
+        self._sleeper: Sleeper | None = None
+        self._activities: list[Activity] = []
+        self.build_seconds = 0.0
+
+    def _opened(self, engine: Engine) -> "closing[Engine]":
+        self.build_seconds += engine.build_seconds
+        return closing(engine)
+
+    def _view(self, context: int, steps: Array | None = None) -> View:
+        return contexts.view_of(self.map, context, self.pending.log[:0] if steps is None else steps)
+
+    def _stored(self, context: int) -> Steps:
+        return Steps.stored_in(self.map, context)
+
+    def _is_settled(self, context: int) -> bool:
+        borrowed = contexts.table_of(self.map).structure[context] != context
+        return bool(borrowed) or fitting.is_settled(self._view(context).map)
+
+    def _sort(self) -> None:
+        """Run the steps past the context cells, frozen."""
+        whole, steps = contexts.with_contexts(self.map), self.pending.begun()
+        with self._opened(self._engine_of(stages.waking(whole, False))) as engine:
+            blocks = [
+                (
+                    replace(Activity(), spike_count=each.spike_count, synaptic_events=each.synaptic_events),
+                    contexts.context_posteriors(whole, each.posteriors).argmax(axis=1),
+                    each.readouts["novel"],
+                    contexts.excess_surprises(whole, rows, each),
+                    verdicts.logged(rows, each)[:, 2],
+                )
+                for rows, each in played(engine, whole, steps)
+            ]
+        self._activities += [block[0] for block in blocks]
+        leaders, fired, excess, fared = map(np.concatenate, list(zip(*blocks, strict=True))[1:])
+        table, starts = contexts.table_of(whole), steps.log[:, 0] == NONE
+        empty = ~np.isin(leaders, table.of[whole.memory.any(axis=1)])
+        self._labels = visits.labelled(leaders, fired | empty, excess + empty, starts, final=self.final)
+        self._missed = (fared != verdicts.RIGHT) & verdicts.judged(steps.log)
+        self._join_unsettled()
+
+    def _join_unsettled(self) -> None:
+        """A map that has not mastered its world is surprised by that world too. Only a change of the steps ends it."""
+        stored = self.map.extras.get("stored_contexts", [0])
+        context = int(stored[-1]) if len(stored) else NONE
+        for label, first, stop in list(visits.runs_of(self._labels)):
+            if label >= 0:
+                context = label
+            elif label == NEW and context >= 0 and len(earlier := self._stored(context).log):
+                if self._is_settled(context):
+                    continue
+                own = np.flatnonzero(self._labels[:first] == context)
+                earlier = np.vstack([earlier, self.pending.log[own]])
+                change = changes.first_change(
+                    np.vstack([earlier, self.pending.log[first:stop]]), len(earlier)
+                )
+                joined = stop - first if change is None else max(change - len(earlier), 0)
+                self._labels[own[-1] if len(own) and joined else first : first + joined] = context
+                context = context if change is None else NONE
+
+    def finds_other_world(self) -> bool:
+        if not store.has_links(self.map):
+            return True
+        self._sort()
+        return bool((self._labels == NEW).any())
+
+    def due(self) -> int:
+        """The replays of the present search, or 1 while there are other things to do."""
+        return max(self._sleeper.replays_due(), 1) if self._sleeper else int(not self.over)
+
+    def advance(self, most: int, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        activity = Activity()
+        if not self._sleeper:
+            self._take_visit()
+        elif self._sleeper.replays_due():
+            activity = self._sleeper.replay(most, spikes, voltages)
+            activity = contexts.in_whole(self._searched, activity) if self._searched else activity
+        if self._sleeper and not self._sleeper.replays_due():
+            self._end_search()
+        spent, self._activities = [activity, *self._activities], []
+        self.over |= not len(self.pending)
+        return replace(
+            activity,
+            spike_count=sum(each.spike_count for each in spent),
+            synaptic_events=sum(each.synaptic_events for each in spent),
+        )
+
+    def _take_visit(self) -> None:
+        if not store.has_links(self.map):
+            change = changes.latest_change(self.pending.log)
+            return self._begin_search(WHOLE, change or len(self.pending))
+        if not len(self._labels):
+            self._sort()
+        label, _, rows = next(visits.runs_of(self._labels))
+        ended = self.closing or rows < len(self.pending)
+        if label == NEW:
+            self._explore(rows, ended)
+        elif not ended:
+            self.over = True
+        elif label == NONE:
+            self._pass(rows, NONE)
+        elif contexts.has_contexts(self.map) or store.found_by_replay(self.map):
+            self._revisit(label, rows)
+        else:
+            self._begin_search(WHOLE, rows)
+
+    def _pass(self, rows: int, context: int) -> None:
+        """The first rows are done with. They are stored as this context's, if it is one."""
+        if context >= 0:
+            self.map = self.pending[:rows].added_to(self.map, context)
+        self.map = replace(self.map, transitions=self.map.transitions + rows)
+        self.pending, self._labels, self._missed = (
+            self.pending[rows:],
+            self._labels[rows:],
+            self._missed[rows:],
+        )
+
+    def _revisit(self, context: int, rows: int) -> None:
+        self.map, stored = contexts.with_contexts(self.map), self._stored(context)
+        if not self._missed[:rows].any():
+            return self._pass(rows, context)
+        both = stored + self.pending[:rows].begun()
+        if not (self.map.transferring or self._is_settled(context)):
+            return self._begin_search(context, rows)
+        steps = (both if len(stored) < YOUNG else both[len(stored) :])[-MOST_UPDATING:].begun()
+        view, structure = self._view(context, both.log), contexts.table_of(self.map).structure[context]
+        with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
+            fit = fitting.updated(engine, view.map, view.steps(steps.log), steps.signals)
+        self._activities += fit.activities
+        self.map = contexts.merged(self.map, view._replace(map=fit.map), structure)
+        covered = min(len(both), 4 * rows) >= COVERING * view.map.in_use.sum()
+        if fit.misfit > 1 and covered and not self.map.transferring:
+            self._begin_search(context, rows)
+        else:
+            self._pass(rows, context)
+
+    def _best_fit(self, rows: int) -> tuple[fitting.Fit, View] | None:
+        """Try the first rows on each structure, as the context that has walked it most has it."""
+        table, steps, fits = contexts.table_of(self.map), self.pending[:rows].begun(), []
+        cell, *_, counts = store.listed_links(self.map)
+        walked = np.bincount(table.of[cell].clip(0), counts, len(table.structure))
+        for structure in np.unique(table.structure):
+            source = int((walked * (table.structure == structure)).argmax())
+            known, view = (
+                self._view(source).map,
+                contexts.view_of(self.map, source, steps.log, remembering=False),
+            )
+            if not self.map.transferring and (
+                view.map.action_labels != known.action_labels or not self._is_settled(source)
+            ):
+                continue
+            given = view.map, fitting.noise_of(known), view.steps(steps.log), steps.signals
+            with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
+                fit = fitting.tried(engine, *given, frozen=self.map.transferring)
+            self._activities += fit.activities
+            fits.append((fit, view._replace(map=fit.map)))
+        best = min(fits, key=lambda each: each[0].misfit, default=None)
+        return best if best and (best[0].misfit <= 1 or self.map.transferring) else None
+
+    def _explore(self, rows: int, ended: bool) -> None:
+        self.map = contexts.with_contexts(self.map)
+        if rows < visits.LEAST_NOVEL and not self.final:
+            self.over = not ended or rows == len(self.pending)
+            return None if self.over else self._pass(rows, NONE)
+        if change := changes.first_change(self.pending.log[:rows]):
+            rows, ended = change, True
+        length = min(rows, MOST_TRIED)
+        while not (best := self._best_fit(length)) and length >= 2 * visits.LEAST_NOVEL:
+            length //= 2  # the world may have changed again
+        if best:
+            self._adopt(best[1], length)
+        elif not ended:
+            self.over = True
+        elif self._has_room(len(self._view(NEW).cells) >= LEAST_FREE):
+            self._begin_search(NEW, rows)
+        else:
+            self._pass(rows, NONE)
+
+    def _has_room(self, cells_left: bool) -> bool:
+        most = self.map.parameters.most_contexts
+        if full := contexts.context_count(self.map) >= most:
+            warnings.warn(f"a new world was not learned, since most_contexts is {most}", stacklevel=2)
+        elif not cells_left:
+            bound = contexts.MOST_CELLS if "cells" in self.map.growing else len(self.map.theta)
+            warnings.warn(
+                f"a new world was not learned, since too few of {bound:,} cells are free", stacklevel=2
+            )
+        return cells_left and not full
+
+    def _adopt(self, view: View, rows: int) -> None:
+        """A context whose memory was emptied takes the world itself."""
+        table, context = contexts.table_of(self.map), view.context
+        structure, taken = table.structure[context], self.map.memory[table.of == context].any()
+        own = contexts.borrowed(self.map, view) if taken else view
+        if taken and not self._has_room(own is not None):
+            return self._pass(rows, NONE)
+        assert own
+        self.map = contexts.merged(self.map, own, structure)
+        self._pass(rows, len(table.structure) if taken else context)
+        self._labels = self._labels[:0]
+
+    def _open_search(self, context: int, rows: int) -> Map:
+        self._search, self._searched, start = (context, rows), None, self.map
+        if context != WHOLE:
+            stored = self._stored(context)
+            self._searched = view = self._view(context, (stored + self.pending[:rows]).log)
+            start = store.changed(view.map, Steps(view.steps(stored.log), stored.signals).arrays())
+        self._sleeper = Sleeper(start, self._engine_of)
+        return start
+
+    def _begin_search(self, context: int, rows: int) -> None:
+        start, steps = self._open_search(context, rows), self.pending[:rows].begun()
+        steps = Steps(self._searched.steps(steps.log), steps.signals) if self._searched else steps
+        assert self._sleeper
+        self._activities += [
+            Activity(spike_count=each.spike_count, synaptic_events=each.synaptic_events)
+            for _, each in played(self._sleeper, start, steps)
+        ]
+
+    def _end_search(self) -> None:
+        assert self._sleeper
+        assert self._search
+        (context, rows), view, weights = self._search, self._searched, self._sleeper.weights()
+        self.close()
+        if view:
+            self.map = contexts.merged(self.map, view._replace(map=store.changed(view.map, weights)))
+            self._pass(rows, contexts.context_count(self.map) - 1 if context == NEW else context)
+        else:
+            self.map = store.changed(self.map, weights)
+            self._pass(rows, NONE)
+        self._labels = self._labels[: len(self._labels) * (context >= 0)]
+
+    def snapshot(self) -> dict[str, Array]:
+        state = {"labels": self._labels, "missed": self._missed, "search": np.array(self._search or (0, 0))}
+        state |= {name: np.array(getattr(self, name)) for name in ("closing", "final", "over")}
+        searching = self._sleeper.snapshot() if self._sleeper else {}
+        return state | {f"sleeper.{name}": held for name, held in searching.items()}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        self._labels, self._missed = snapshot["labels"].copy(), snapshot["missed"].copy()
+        self.closing, self.final, self.over = (bool(snapshot[name]) for name in ("closing", "final", "over"))
+        if searching := part_of(snapshot, "sleeper."):
+            self._open_search(*snapshot["search"].tolist())
+            assert self._sleeper
+            self._sleeper.restore(searching)
+
+    def close(self) -> None:
+        if self._sleeper:
+            self.build_seconds += self._sleeper.build_seconds
+            self._sleeper.close()
+        self._sleeper = self._search = None
