@@ -40,6 +40,8 @@ def _first_learner(protocol: str, asked: object = None) -> str:
 def map_header(header: dict[str, Any]) -> dict[str, Any]:
     """Return a map's header in today's format."""
     header = {"origin": {}} | header
+    if header["kind"] == "map of an actor" and header["format"] == 1:
+        return header | {"borrowed": False, "context": 0, "of_others": []}
     if header["kind"] != "map":
         return header
     chosen = dict(header["parameters"])

@@ -41,12 +41,14 @@ def learned_grid():
 @pytest.fixture(scope="session")
 def asleep():
     """Put the default learner's engine to sleep on given weights."""
+    from pocml_snn.circuit.engine import Spiking, rate_engine
     from pocml_snn.components.replay import Known, replayer_on
-    from pocml_snn.learners import LEARNERS
+    from pocml_snn.learners.links import stages
 
     @contextmanager
     def sleeping(start, links, memory, engine="rate", backend="auto", **known):
-        with closing(LEARNERS["links"].open(engine, start, backend, learning=True).engine) as network:
+        parts = stages.sleeping(start)
+        with closing(Spiking(parts, backend) if engine == "spiking" else rate_engine(parts)) as network:
             yield replayer_on(network, start, links.copy(), memory.copy(), Known(**known))
 
     return sleeping

@@ -101,6 +101,8 @@ def joined(parts: Sequence[Session]) -> Session:
         for name in first.spikes
     }
     beliefs: Any = {name: np.vstack([getattr(part, name) for part in parts]) for name in BELIEFS}
+    known = [part.contexts for part in parts if part.contexts is not None]
+    beliefs["contexts"] = np.vstack(known) if len(known) == len(parts) else None
     walk = Walk(actions, seen, first.walk.action_labels, labels, signals=signals)
     return replace(first, walk=walk, spikes=spikes, **beliefs)
 

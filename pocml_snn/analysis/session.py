@@ -77,7 +77,7 @@ class Session:
         else:
             shapes["place_positions"] = len(self.walk.state_labels), 2
             needed = dict.fromkeys(("priors", "posteriors"), (rows, counts["state_cells"]))
-            shapes["contexts"] = rows, counts.get("context_cells", 1)
+            shapes["contexts"] = rows, np.size(self.contexts) // rows  # type: ignore[arg-type]
             needed["predictions"] = rows, counts["prediction_cells"]
         for name, shape in (shapes | needed).items():
             values = np.asarray(given := getattr(self, name))

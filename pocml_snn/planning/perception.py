@@ -45,7 +45,7 @@ class Perception:
 
     def __init__(self, learned: ActorMap, engine: str, backend: str, learning: bool) -> None:
         self._arrays, self._rate = learned.encoder, float(learning and learned.parameters.learn_encoder)
-        self._encoder = Encoder(learned, learned.encoder, engine, backend, learned.rows)
+        self._encoder = Encoder(learned, learned.encoder, engine, backend, learned.all_rows)
 
     def label(self, observation: Any, reward: float) -> str:
         given = {"encoder_rate": np.array([self._rate]), "reward": np.array([reward])}

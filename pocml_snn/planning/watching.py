@@ -75,7 +75,8 @@ class Watched:
     """What came of an actor's steps, once its `with actor.watched()` block has ended.
 
     `prediction` has a row for each start and step, with its `walk` and any `recording`. A row lasts a theta cycle:
-    planning and sleep take none of its time. `cell_labels` names the cells of each population.
+    planning and sleep take none of its time. `cell_labels` names the cells of each population. Each context's state
+    cells follow the last one's, but in recorded weights and voltages, which are those of the context at that time.
     """
 
     prediction: Prediction
@@ -84,6 +85,7 @@ class Watched:
     def __init__(self, start: ActorMap, mind: Mind, engine: str, record: Record | None) -> None:
         self._recorder: Any = record and Recorder(record, _recordable(start, mind, engine))
         self._steps, self._activities = list[tuple[Any, ...]](), list[Activity]()
+        self._contexts = list[int]()
         if self._recorder:
             self._recorder.sample(0, mind.engine)  # type: ignore[arg-type]
 
@@ -97,6 +99,7 @@ class Watched:
         watched = recorder.plan(rows.first, rows.first + 1)[1:] if recorder else ((), ())
         activity = mind.engine.run(rows, *watched, predicting=True)
         self._activities.append(Activity(activity.priors, activity.predictions, activity.posteriors))
+        self._contexts.append(mind.context)
         if recorder:
             recorder.add(activity)
             recorder.sample(rows.first + 1, mind.engine)
@@ -106,35 +109,54 @@ class Watched:
         if not self._steps:
             raise InputError("the actor took no step while it was watched")
         actions, names, *signals = zip(*self._steps, strict=True)
-        (seen, labels), known = encode(names), tuple(map(name_of, learned.symbols))
+        each, contexts = learned.each_context(), np.array(self._contexts)
+        own_names = [tuple(map(name_of, own.symbols)) for own in each]
+        (seen, labels), known = encode(names), tuple(dict.fromkeys(sum(own_names, ())))
         named = dict(zip(("reward", "terminated", "offered"), map(np.array, signals), strict=True))
         walk = Walk(np.array(actions), seen, learned.action_labels, labels, signals=named)
-        # A sleep may have left fewer cells than there were.
-        cells = max(
-            learned.cells, *(np.flatnonzero(each.posteriors).max(initial=0) + 1 for each in self._activities)
-        )
+        counts = np.array([own.cells for own in each])  # a sleep may have left fewer cells than there were
+        fired = [np.flatnonzero(step.posteriors).max(initial=0) + 1 for step in self._activities]
+        np.maximum.at(counts, contexts, fired)
+        cells, size = int(counts.sum()), learned.parameters.assembly
+        states = np.split(np.arange(cells), counts.cumsum()[:-1])
+        symbols = [translate(np.arange(len(own)), own, known) for own in own_names]
+        members = [(size * own[:, None] + np.arange(size)).ravel() for own in states]
+        numbers = {
+            "state_cells": states,
+            "assembly_cells": members,
+            "observation_cells": symbols,
+            "prediction_cells": symbols,
+        }
 
-        def table(name: str, width: int) -> Array:
-            return np.vstack(
-                [padded_to(getattr(each, name)[:, :width], 1, width) for each in self._activities]
-            )
+        def table(name: str, columns: list[Array], width: int) -> Array:
+            whole = np.zeros((len(contexts), width))
+            for row, step, context in zip(whole, self._activities, contexts, strict=True):
+                own = columns[context]
+                row[own] = padded_to(getattr(step, name)[0, : len(own)], len(own))
+            return whole
 
         sizes = {"state_cells": cells, "observation_cells": len(known), "prediction_cells": len(known)}
         self.cell_labels = dict.fromkeys(sizes, known) | {
             "state_cells": numbered(cells, "cell"),
             "action_cells": learned.action_labels,
         }
-        if (size := learned.parameters.assembly) > 1:
+        if size > 1:
             sizes["assembly_cells"] = size * cells
             self.cell_labels["assembly_cells"] = tuple(member_labels(self.cell_labels["state_cells"], size))
+        recording = self._recorder and self._recorder.result(sizes)
+        for name in recording.spikes.keys() & numbers if recording and len(each) > 1 else ():
+            (which, times), firsts = recording.spikes[name], np.cumsum([0, *map(len, numbers[name])])
+            own = firsts[contexts[(times // timing.CYCLE_SECONDS).astype(int)]] + which
+            recording.spikes[name] = np.concatenate(numbers[name])[own], times
         self.prediction = Prediction(
-            table("priors", cells),
-            table("predictions", len(known)),
-            table("posteriors", cells),
+            table("priors", states, cells),
+            table("predictions", symbols, len(known)),
+            table("posteriors", states, cells),
             translate(seen, labels, known),
             walk.actions == NONE,
             known,
             {"observation": unknown} if (unknown := [name for name in labels if name not in known]) else {},
-            self._recorder and self._recorder.result(sizes),
+            recording,
             walk=walk,
+            contexts=np.eye(len(each))[contexts],
         )

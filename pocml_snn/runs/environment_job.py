@@ -87,7 +87,9 @@ class EnvironmentJob(Job[Practice]):
             actors = [] if useless else [each.actor for each in self._practices]
             if self.folder is None:
                 raise error from None
-            learned = {map_file(each.engine): each.map for each in actors if each.map.rows > self.start.rows}
+            learned = {
+                map_file(each.engine): each.map for each in actors if each.map.all_rows > self.start.all_rows
+            }
             if learned:
                 with atomic_folder(self.folder, allowed=[CHECKPOINTS]) as draft:
                     for name, actor_map in learned.items():
@@ -123,7 +125,8 @@ class EnvironmentJob(Job[Practice]):
             "stopped_test_episodes": sum(episode.ended == "stopped" for episode in test),
             "train_steps": sum(episode.steps for episode in train),
             "train_episodes": len(train),
-            "cells_in_use": learned.cells,
+            "cells_in_use": sum(own.cells for own in learned.each_context()),
+            "contexts": learned.contexts,
             "seconds": found.seconds,
         } | (
             {"symbols_in_use": len({each.observation for each in learned.symbols[1:]})}

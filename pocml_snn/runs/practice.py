@@ -107,7 +107,7 @@ class Practice:
             if progress:
                 progress(done, steps)
 
-        seed = self._train_seed + self.actor.map.rows  # a map goes on with new episodes
+        seed = self._train_seed + self.actor.map.all_rows  # a map goes on with new episodes
         try:
             play(self.actor, overseen, steps=steps - done, seed=seed, progress=count_step)
         except ContinuousObservations:

@@ -91,13 +91,14 @@ def view_of(whole: Map, context: int, steps: Array, *, remembering: bool = True)
     return View(view, context, cells, actions, seen)
 
 
-def borrowed(whole: Map, view: View) -> View | None:
-    """The same weights for a new context, on free cells. `None` if too few are left."""
+def borrowed(whole: Map, view: View, context: int = NEW) -> View | None:
+    """The same weights for another context, on its own cells and then on free ones. `None` if there are too few."""
     used, cells = np.flatnonzero(view.map.in_use), view.cells.copy()
-    if len(free := _free_cells(whole, len(used))) < len(used):
+    free = np.append(np.flatnonzero(table_of(whole).of == context), _free_cells(whole, len(used)))
+    if len(free) < len(used):
         return None
-    cells[used] = free
-    return view._replace(context=NEW, cells=cells)
+    cells[used] = free[: len(used)]
+    return view._replace(context=context, cells=cells)
 
 
 def in_whole(view: View, activity: Activity) -> Activity:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pocml_snn._support.arrays import NONE, Array
+from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import as_number
 from pocml_snn.components.value import RULES, Counts
@@ -17,6 +17,7 @@ from pocml_snn.plasticity.rule import Rule, compiled_form
 from pocml_snn.worlds.walk import checked_indices, checked_labels
 
 COUNTS = tuple(each.name for each in fields(Counts) if each.name != "variables")
+OF_CONTEXT = ("symbols", "rows", "slept", "borrowed")  # in the header
 LARGEST_REWARD = 1e12
 NO_SHORTCUTS = np.zeros((0, 3), dtype=int)
 
@@ -112,9 +113,12 @@ class ActorMap(StoredMap):
     replay. `rows` counts all that were ever learned, and `slept` was that count at the last sleep. `encoder` has
     the arrays of the encoder, if the observations go through one. `shortcuts` has a row of action, cell and
     next cell for each weak link that binding has added.
+
+    All but the encoder are those of the present `context`, whose links were `borrowed` if another had them first.
+    `others` has a map for each other context, with cells and symbols of its own.
     """
 
-    _kind, _header = "map of an actor", ("symbols", "action_labels", "seed", "rows", "slept")
+    _kind, _header = "map of an actor", (*OF_CONTEXT, "action_labels", "seed", "context", "of_others")
     counts: Counts
     symbols: tuple[Symbol, ...]
     action_labels: tuple[str, ...]
@@ -125,11 +129,15 @@ class ActorMap(StoredMap):
     slept: int = 0
     encoder: Mapping[str, Array] = field(default_factory=dict)
     shortcuts: Array = field(default_factory=NO_SHORTCUTS.copy)
+    borrowed: bool = False
+    context: int = 0
+    others: tuple["ActorMap", ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "action_labels", checked_labels("the actions", self.action_labels))
         for name in ("seed", "rows", "slept"):
             object.__setattr__(self, name, as_number(name, getattr(self, name), 0, 2**63, whole=True))
+        as_number("context", self.context, 0, len(self.others), whole=True)
         actions, length = len(self.action_labels), len(self.steps.actions)
         for name, shape in shapes_of(actions, self.cells, len(self.symbols)).items():
             values = getattr(self.counts, name)
@@ -168,6 +176,34 @@ class ActorMap(StoredMap):
         return len(self.counts.memory)
 
     @property
+    def contexts(self) -> int:
+        """How many worlds it keeps apart."""
+        return len(self.others) + 1
+
+    @property
+    def all_rows(self) -> int:
+        """The rows learned in all contexts."""
+        return self.rows + sum(other.rows for other in self.others)
+
+    @property
+    def of_others(self) -> list[dict[str, Any]]:
+        return [{name: getattr(other, name) for name in OF_CONTEXT} for other in self.others]
+
+    def each_context(self) -> list["ActorMap"]:
+        """A map of each context alone, in the order in which they were met. Their rules' variables are left out."""
+        own = replace(self, counts=replace(self.counts, variables={}), encoder={}, context=0, others=())
+        return [*self.others[: self.context], own, *self.others[self.context :]]
+
+    def in_context(self, context: int) -> "ActorMap":
+        """Return the same map with another context present. The number after the last makes a blank one."""
+        each = self.each_context()
+        present = (
+            each.pop(context) if context < len(each) else self.blank(self.action_labels, self.parameters, 0)
+        )
+        shared: dict[str, Any] = {name: getattr(self, name) for name in ("parameters", "seed", "encoder")}
+        return replace(present, **shared, context=context, others=tuple(each))
+
+    @property
     def cell_symbols(self) -> tuple[Symbol, ...]:
         """The symbol that each cell has seen most."""
         return tuple(self.symbols[row.argmax()] for row in self.counts.memory)
@@ -189,6 +225,8 @@ class ActorMap(StoredMap):
             {name: getattr(self.counts, name) for name in COUNTS} | self.counts.variables | dict(self.encoder)
         )
         arrays["shortcuts"] = self.shortcuts
+        for number, other in enumerate(self.others):
+            arrays |= {f"other{number}.{name}": values for name, values in other.arrays().items()}
         return arrays | {f"steps.{name}": values for name, values in self.steps._asdict().items()}
 
     @classmethod
@@ -203,4 +241,12 @@ class ActorMap(StoredMap):
             **{name: header[name] for name in ("seed", "rows", "slept")},
             encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
             shortcuts=arrays["shortcuts"],
+            borrowed=bool(header["borrowed"]),
+            context=header["context"],
+            others=tuple(
+                cls._from_file(
+                    header | dict(own, context=0, of_others=[]), part_of(arrays, f"other{number}.")
+                )
+                for number, own in enumerate(header["of_others"])
+            ),
         )

@@ -11,7 +11,7 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import SimulationError
 from pocml_snn.components.value import RULES, Counts, Stage
-from pocml_snn.learners.acting import shortcuts, sleep
+from pocml_snn.learners.acting import borrowing, doubt, shortcuts, sleep
 from pocml_snn.learners.acting.engine import INPUTS, Acting
 from pocml_snn.learners.acting.map import NO_SHORTCUTS, ActorMap, Steps, Symbol, no_counts, resized
 from pocml_snn.learners.acting.rate import ActingRate
@@ -34,12 +34,19 @@ class Mind:
         self.engine: Acting = (
             ActingSpiking(chosen, learned.seed, backend) if spiking else ActingRate(chosen, learned.seed)
         )
-        self.symbols = {symbol: number for number, symbol in enumerate(learned.symbols)}
-        self._stored, self._waiting = list(zip(*learned.steps, strict=True)), list[tuple[Any, ...]]()
-        self.rows, self.slept, self._played = learned.rows, learned.slept, 0
+        self._waiting, self._played = list[tuple[Any, ...]](), 0
         self._watcher: Callable[[Mind, Rows], Activity] | None = None
-        self._shortcuts = learned.shortcuts
+        self._enter(learned)
+
+    def _enter(self, learned: ActorMap) -> None:
+        """Load a context's cells. Those of the others are silent."""
+        self._map, self.context, self._borrowed = learned, learned.context, learned.borrowed
+        self.symbols = {symbol: number for number, symbol in enumerate(learned.symbols)}
+        self._stored, self._shortcuts = list(zip(*learned.steps, strict=True)), learned.shortcuts
+        self.rows, self.slept = learned.rows, learned.slept
         self._adopt(learned.counts, np.zeros(learned.cells))
+        self._doubt, self._calm = doubt.Doubt(), learned
+        self._settled = learned.parameters.most_contexts > 1 and doubt.is_settled(learned)
 
     def watch(self, watcher: Callable[["Mind", Rows], Activity] | None) -> None:
         """Hand each step from now on to the watcher, to be played at once."""
@@ -68,15 +75,13 @@ class Mind:
             raise SimulationError("the actor's weights have diverged; check its rules")
         return counts
 
-    def _flush(self) -> None:
+    def _flush(self, *, predicting: bool = False) -> None:
         if self._waiting:
             *columns, teacher, ending, symbols, pulses = map(np.array, zip(*self._waiting, strict=True))
             given = {"teacher": teacher, "ending": ending, "symbols": symbols, "third_factor": pulses}
             rows, self._waiting = self._rows(self._played, Steps(*columns), self.stage, **given), []
-            self._belief = (self._watcher(self, rows) if self._watcher else self.engine.run(rows)).posteriors[
-                -1
-            ]
-            self._played += len(rows)
+            self._last = self._watcher(self, rows) if self._watcher else self.engine.run(rows, predicting=predicting)
+            self._belief, self._played = self._last.posteriors[-1], self._played + len(rows)
 
     @property
     def belief(self) -> Array:
@@ -95,14 +100,71 @@ class Mind:
             rows=self.rows,
             slept=self.slept,
             shortcuts=self._shortcuts,
+            borrowed=self._borrowed,
         )
 
     def add(self, action: int, symbol: Symbol, reward: float, offered: Array) -> None:
-        """Take one row. A symbol that no cell responds to gets the next free cell."""
+        """Take one row, in whatever context it proves to belong to."""
+        known, learning = len(self.symbols), self.stage == "learning"
+        if heeding := bool(self._map.others) or (learning and self._settled):
+            self._flush()
+        number = self._take(action, symbol, reward, offered)
+        if heeding:
+            self._flush(predicting=True)
+            self._doubt.note((action, symbol, reward, offered), number, known, self._last.predictions[-1])
+            if self._doubt.aroused and self._changed_context():
+                return
+        if learning and sleep.is_due(self.rows):
+            self.sleep()
+        elif learning and self._map.others and borrowing.is_due(self.rows):
+            self._borrow()
+        if learning and self.rows % doubt.REVIEW == 0 and not self._doubt.aroused:
+            self._calm = learned = self.map
+            self._settled = learned.parameters.most_contexts > 1 and doubt.is_settled(learned)
+
+    def _foresees(self, other: ActorMap, latest: list[doubt.Step]) -> bool:
+        steps = doubt.as_steps(latest, other)
+        self.engine.load(other.counts, np.zeros(other.cells), "frozen")
+        given = {"teacher": np.where(steps.actions == NONE, 0, NONE), "symbols": len(other.symbols)}
+        return doubt.foresaw(
+            steps, self.engine.run(self._rows(0, steps, "frozen", **given)).readouts["chance"]
+        )
+
+    def _changed_context(self) -> bool:
+        """Go to a context that predicted the latest steps or, if none did for long, to a new one."""
+        sure, learning, met = self._settled or self.stage == "frozen", self.stage == "learning", self._doubt
+        context, latest = None, met.latest(doubt.JUDGED)
+        if self._map.others and len(latest) >= (doubt.LEAST_JUDGED if sure else doubt.JUDGED):
+            wake = self.engine.suspend()
+            others = enumerate(self._map.each_context())
+            context = next(
+                (n for n, own in others if n != self.context and own.cells and self._foresees(own, latest)),
+                None,
+            )
+            wake()
+        roomy = self._map.contexts < self._map.parameters.most_contexts
+        if context is None and learning and self._settled and met.convinced and roomy:
+            context, latest = self._map.contexts, met.latest()
+        if context is None:
+            return False
+        # What it has learned since its last calm may be of the other world.
+        self._enter((self._calm if self._settled or not learning else self.map).in_context(context))
+        watcher, played, self._watcher = self._watcher, self._played, None
+        for step in latest:
+            self._take(*step)
+        self._flush()
+        self._watcher, self._played = watcher, played
+        return True
+
+    def _take(self, action: int, symbol: Symbol, reward: float, offered: Array) -> int:
+        """A symbol that no cell responds to gets the next free cell, or a borrowed one that has seen none."""
         number, learning = self.symbols.get(symbol, NONE), self.stage == "learning"
         teacher = 0 if action == NONE else NONE
         if number not in self._with_cells and not learning:
             number = NONE
+        elif number not in self._with_cells and self._borrowed and self._expects_unseen(action):
+            number = self.symbols.setdefault(symbol, len(self.symbols))
+            self._adopt(borrowing.with_blanks(self.counts()), self.belief)
         elif number not in self._with_cells:
             if max(self.cells, len(self.symbols)) == self.engine.room:
                 self._adopt(self.counts(), self.belief, spare=1)
@@ -120,8 +182,33 @@ class Mind:
             self.rows += 1
             if len(self._stored) > 2 * (most := self._map.parameters.stored_rows):
                 del self._stored[:-most]
-            if sleep.is_due(self.rows):
-                self.sleep()
+        return number
+
+    def _expects_unseen(self, action: int) -> bool:
+        counts = self.counts()
+        unseen = counts.memory.max(axis=1) < borrowing.UNSEEN
+        return bool((self.belief @ counts.links[action])[unseen].any()) or bool(
+            self.belief[0] and unseen.any()
+        )
+
+    def _borrow(self) -> bool:
+        """Try the context's steps on the structures of the others, while it is young."""
+        learned = self.map
+        if not (
+            learned.others
+            and 1 < learned.rows <= borrowing.LAST_NAP
+            and sleep.has_room(learned.counts, learned.parameters)
+        ):
+            return False
+        wake = self.engine.suspend()
+        if not (counts := borrowing.borrowed(learned, self.engine.replayer)):
+            wake()
+            return False
+        judged, self._shortcuts = self._rewalk(counts, learned.steps), NO_SHORTCUTS
+        self._adopt(borrowing.with_known_pay(judged.counts), judged.belief)
+        self._borrowed = self._settled = True
+        self._doubt, self._calm, self.slept = doubt.Doubt(), self.map, self.rows
+        return True
 
     def choose(self, offered: Array, noise: Array) -> int:
         self._flush()
@@ -148,7 +235,7 @@ class Mind:
         if len(self._shortcuts):
             self._adopt(shortcuts.without_shortcuts(self.counts(), self._shortcuts), self.belief)
             self._shortcuts = NO_SHORTCUTS
-        if searching:
+        if not self._borrow() and searching:
             self._search()
         if len(untried := shortcuts.open_moves(learned := self.map)):
             belief, wake = self.belief, self.engine.suspend()

@@ -21,6 +21,7 @@ class ActorParameters(EncoderParameters, ValueParameters):
     )
     replay_cells: int = setting(128, "the cells among which a sleep looks for hidden states", ge=8, le=1024)
     context_cells: bool = setting(True, "whether a sleep tries a copy of the map for each outcome of a fork")
+    most_contexts: int = setting(64, "the worlds that it keeps apart; 1 learns all as one", ge=1, le=256)
     stored_rows: int = setting(20_000, "the latest rows that are kept for replay", ge=256, le=10**7)
     shortcuts: bool = setting(True, "whether a sleep gives it the moves that only binding predicts")
     phase_rule: FoundRule = setting(shipped.WRAPPED, "the rule by which REM replay teaches Θ and Ψ")

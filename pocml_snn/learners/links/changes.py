@@ -1,8 +1,11 @@
-"""When to sleep, before there is a map that could be surprised: once short runs of steps are no longer familiar.
+"""When to sleep, before there is a map that could be surprised: once the steps contradict the earlier ones.
 
-A run is the last 1, 2 or 3 moves, with what was seen around them. The latest rows have changed if far more of their
-runs are new than in any like stretch of the rows before, judged against the rest of those.
+A cue is the last 1, 2 or 3 moves, with what was seen before each. A row contradicts others if they had its cue, and
+never its observation after it. The world may have changed if far more of the latest rows contradict those before than
+any like stretch of those does the rest, or if hardly any of their cues were ever met.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,37 +13,56 @@ from pocml_snn._support.arrays import NONE, Array
 
 ORDERS, WINDOWS = (1, 2, 3), (128, 256, 512, 1024)
 LEAST_HISTORY, MOST_HISTORY = 256, 4096
-MARGIN = 2.4  # over the root of the window's length
+MARGIN = 1.8  # over the root of the rows that could contradict
+UNEXPLORED = 1000  # more, over the rows before: after few, a place never met is as strange as another world
+UNMET = 0.9  # the share of a window's shortest cues
 VAGUENESS = 24  # rows by which a change may be misplaced
 
 
-def _runs(steps: Array, order: int) -> tuple[Array, Array]:
-    """Number each row's run, and mark those that lie within one episode."""
-    actions, seen = (steps[:, :2].T + 1).astype(np.uint64)
-    keys, whole = seen, np.arange(len(steps)) >= order
+class _Runs(NamedTuple):
+    """A number for each row's cue, one for that with its observation, and whether they lie within one episode."""
+
+    cues: Array
+    outcomes: Array
+    whole: Array
+
+    def against(self, rows: slice, before: int) -> tuple[Array, Array]:
+        """Mark those of these rows whose cue, and whose outcome, the other rows up to `before` lack."""
+        own, unmet = slice(rows.start, min(rows.stop, before)), []
+        for keys in (self.cues, self.outcomes):
+            met = np.bincount(keys[:before], self.whole[:before], len(keys))
+            met = met - np.bincount(keys[own], self.whole[own], len(keys))
+            unmet.append((met[keys[rows]] == 0) & self.whole[rows])
+        return unmet[0], unmet[1]
+
+    def shares(self, rows: slice, before: int) -> tuple[float, float, float]:
+        """The share of unmet cues, that of contradictions among the others, and how many those are."""
+        (strange, new), count = self.against(rows, before), self.whole[rows].sum()
+        known = max(count - strange.sum(), 1)
+        return strange.sum() / max(count, 1), (new.sum() - strange.sum()) / known, known
+
+
+def _runs(steps: Array, order: int) -> _Runs:
+    (actions, seen), base = (steps[:, :2].T + 1).astype(np.uint64), np.uint64(1_000_003)
+    cues, whole = 0 * seen, np.arange(len(steps)) >= order
     for back in range(order):
-        keys = (keys * np.uint64(1_000_003) + np.roll(actions, back)) * np.uint64(1_000_003) + np.roll(
-            seen, back + 1
-        )
+        cues = (cues * base + np.roll(actions, back)) * base + np.roll(seen, back + 1)
         whole &= np.roll(actions, back) > 0
-    return np.unique(keys, return_inverse=True)[1], whole
+    cue_numbers, outcomes = (np.unique(keys, return_inverse=True)[1] for keys in (cues, cues * base + seen))
+    return _Runs(cue_numbers, outcomes, whole)
 
 
-def _share(marked: Array, among: Array) -> float:
-    return float((marked & among).sum() / max(among.sum(), 1))
-
-
-def _excess(runs: Array, whole: Array, window: int) -> tuple[float, float]:
-    """How far the window's share of new runs passes what is usual, and the share midway between the two."""
-    before, span = len(runs) - window, min(window, (len(runs) - window) // 4)
-    met = np.bincount(runs[:before], whole[:before], runs.max() + 1)
-    usual = [
-        _share(met[own] == np.bincount(own, counted, len(met))[own], counted)
-        for first in range(before - span, -1, -(span // 2))
-        for own, counted in [(runs[first : first + span], whole[first : first + span])]
-    ]
-    new, mean = _share(met[runs[before:]] == 0, whole[before:]), float(np.mean(usual))
-    return new - max(usual) - (max(usual) - mean) / 2 - MARGIN / window**0.5, (new + mean) / 2
+def _excess(runs: _Runs, window: int, shortest: bool) -> float:
+    """How far the window is past what is usual."""
+    before = len(runs.cues) - window
+    span = min(window, before // 4)
+    firsts = range(before - span, -1, -(span // 2))
+    usual = np.array([runs.shares(slice(first, first + span), before) for first in firsts])
+    strange, contrary, known = runs.shares(slice(before, before + window), before)
+    if shortest and strange > UNMET and usual[:, 0].max() < 1 - UNMET:
+        return 1.0
+    highest, mean = usual[:, 1].max(), usual[:, 1].mean()
+    return float(contrary - highest - (highest - mean) / 2 - (MARGIN + UNEXPLORED / before) / known**0.5)
 
 
 def latest_change(steps: Array) -> int | None:
@@ -48,13 +70,14 @@ def latest_change(steps: Array) -> int | None:
     skipped = max(len(steps) - MOST_HISTORY - WINDOWS[0], 0)
     steps, windows = steps[skipped:], [each for each in WINDOWS if len(steps) - each >= LEAST_HISTORY]
     numbered = [_runs(steps, order) for order in ORDERS if windows]
-    tests = [(*_excess(*each, window), window, each) for each in numbered for window in windows]
+    tests = [(_excess(runs, window, runs is numbered[0]), window, runs) for runs in numbered for window in windows]
     if not tests or (best := max(tests, key=lambda test: test[0]))[0] <= 0:
         return None
-    _, midway, window, (runs, whole) = best
+    _, window, runs = best
     first = max(len(steps) - 2 * window, (len(steps) - window) // 2)
-    new = ~np.isin(runs[first:], runs[:first][whole[:first]])
-    change = len(steps) - 1 - int(((new - midway) * whole[first:])[::-1].cumsum().argmax())
+    new = runs.against(slice(first, len(steps)), first)[1]
+    midway = (new[-window:].mean() + runs.against(slice(first * 3 // 4, first), first)[1].mean()) / 2
+    change = len(steps) - 1 - int(((new - midway) * runs.whole[first:])[::-1].cumsum().argmax())
     starts = np.flatnonzero(steps[:, 0] == NONE)
     near = starts[abs(starts - change) <= VAGUENESS]
     return skipped + (int(near[0]) if len(near) else change - VAGUENESS)

@@ -3,13 +3,16 @@
 Each pass counts the steps once. The next starts from those counts and from the map's, which are made few.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn.components.links import store
-from pocml_snn.components.replay import Schedule, replayer_on, replays_over
+from pocml_snn.components.replay import Replayer, Schedule, replayer_on, replays_over
 from pocml_snn.model.engine import Activity, Engine
 from pocml_snn.model.map import Map
 
@@ -22,7 +25,7 @@ UNEVEN = 0.03  # how far that differs between them at first, to break the tie be
 UNLIKELY = 0.03  # a link with less of its move than this is no part of a structure
 MISFIT = 0.05  # the share of the returns to a cell that a structure may get wrong, beyond its noise
 MASTERED = 0.01  # the same for a map in its own world, past which replay searches for more states
-LEAST_PREDICTED, MOST_UNIQUE = 0.8, 0.05  # of a settled map's counts
+LEAST_PREDICTED, MOST_UNIQUE = 0.8, 0.03  # of a settled map's counts
 
 
 class Fit(NamedTuple):
@@ -31,46 +34,84 @@ class Fit(NamedTuple):
     activities: list[Activity]
 
 
-def _impurity(counts: Array) -> float:
+def impurity(counts: Array) -> float:
     """The share of the counts that are not the largest of their row."""
     return float(1 - counts.max(axis=-1, initial=0).sum() / counts.sum()) if counts.any() else 0.0
 
 
 def noise_of(learned: Map) -> float:
     """The share of its own steps that a map would get wrong."""
-    return _impurity(store.links_of(learned)) + _impurity(learned.memory)
+    return impurity(store.links_of(learned)) + impurity(learned.memory)
+
+
+def _unique_share(learned: Map) -> float:
+    """The share of its steps that took a link met only once: about the chance that the next is new."""
+    counts = store.listed_links(learned)[-1]
+    return float(counts[counts < 1.5].sum() / counts.sum()) if counts.any() else 1.0
 
 
 def is_settled(learned: Map) -> bool:
-    """Whether a map knows its world well enough to be surprised: it predicts, and few of its links were met once."""
-    counts = store.listed_links(learned)[-1]
-    known = counts[counts < 1.5].sum() < MOST_UNIQUE * counts.sum()
-    return bool(known and 1 - noise_of(learned) >= LEAST_PREDICTED)
+    """Whether a map knows its world well enough to be surprised."""
+    return _unique_share(learned) < MOST_UNIQUE and 1 - noise_of(learned) >= LEAST_PREDICTED
+
+
+def is_complete(learned: Map) -> bool:
+    """Whether it is unlikely to have missed any place."""
+    return _unique_share(learned) < MOST_UNIQUE / 10 and noise_of(learned) < MASTERED
 
 
 def _at_most(counts: Array, most: float) -> Array:
     return counts * np.minimum(most / (counts.sum(axis=-1, keepdims=True) + 1e-30), 1)
 
 
-def _counted(
-    engine: Engine, start: Map, steps: Array, signals: Array, links: Array, memory: Array, rigid: int = 0
-) -> tuple[Array, Array, list[Activity]]:
-    """The links and the memory of these steps alone, as the last pass has them."""
-    used, symbols, activities = start.in_use, memory.shape[1], []
+class Counted(NamedTuple):
+    """The links and the memory of some steps alone, and the `links` that were given."""
+
+    links: Array
+    moved: Array
+    seen: Array
+    steps: int
+    activities: list[Activity]
+
+    def misfit(self, noise: float) -> float:
+        """What the given links and the best memory get wrong, over what they may."""
+        strays = self.moved[self.links <= UNLIKELY * self.links.sum(axis=2, keepdims=True)].sum()
+        returns = self.steps - np.minimum(self.seen.sum(axis=1), 1).sum()
+        return (strays + self.steps - self.seen.max(axis=1).sum()) / max(
+            (MISFIT + 1.5 * noise) * returns, 1e-3
+        )
+
+
+def trial(
+    open_replayer: Callable[[Map, Array, Array], Replayer],
+    start: Map,
+    links: Array,
+    blank: Array,
+    steps: Array,
+    signals: Array,
+    rigid: int = PASSES + 1,
+) -> Counted:
+    """Replay from these links and the map's memory. `blank` marks what each cell may come to expect."""
+    used, activities = start.in_use, []
     schedule = Schedule(steps, 0, 0, len(used), start.parameters, start.seed, start.transitions, signals)
     replays = list(map(schedule.once, range(replays_over(len(steps)))))
-    memory = memory + VAGUE / symbols * used[:, None]
-    uneven = UNEVEN * stream(start.seed, "first memory", start.transitions).normal(size=memory.shape)
-    moved, seen = 0 * links, VAGUE / symbols * np.expm1(uneven) * used[:, None]
+    vague = VAGUE / blank.shape[1] * blank
+    uneven = UNEVEN * stream(start.seed, "first memory", start.transitions).normal(size=blank.shape)
+    moved, seen = 0 * links, vague * np.expm1(uneven)
     for number in range(rigid + PASSES):
-        before = RIGID * links if number < rigid else links + moved, memory + seen
-        replayer = replayer_on(engine, start, before[0].copy(), before[1].copy())
+        before = RIGID * links if number < rigid else links + moved, start.memory + vague + seen
+        replayer = open_replayer(start, before[0].copy(), before[1].copy())
         activities.append(replayer.replay_all(replays, (), ())[1])
         moved, seen = (
             np.maximum(now - then, 0) for now, then in zip(replayer.learned(), before, strict=True)
         )
         moved, seen = moved * np.outer(used, used), seen * used[:, None]
-    return moved, seen * (seen > store.LEAST_COUNT), activities
+    return Counted(links, moved, seen * (seen > store.LEAST_COUNT), len(steps), activities)
+
+
+def _counted(engine: Engine, start: Map, links: Array, steps: Array, signals: Array, **how: int) -> Counted:
+    blank = np.broadcast_to(start.in_use[:, None], start.memory.shape)
+    return trial(partial(replayer_on, engine), start, links, blank, steps, signals, **how)
 
 
 def _with_counts(start: Map, links: Array, memory: Array) -> Map:
@@ -84,14 +125,9 @@ def tried(engine: Engine, structure: Map, noise: float, steps: Array, signals: A
     """Fill an empty memory. The links gain the steps' own counts, unless they are `frozen`."""
     own = store.links_of(structure)
     links = _at_most(own, 2 * FEW + NOISE_COUNTS * noise)
-    moved, seen, activities = _counted(
-        engine, structure, steps, signals, links, structure.memory, rigid=PASSES + 1
-    )
-    strays = moved[links <= UNLIKELY * links.sum(axis=2, keepdims=True)].sum()
-    wrong = strays + len(steps) - seen.max(axis=1).sum()
-    returns = len(steps) - np.minimum(seen.sum(axis=1), 1).sum()
-    fitted = _with_counts(structure, own if frozen else links + moved, seen)
-    return Fit(fitted, wrong / max((MISFIT + 1.5 * noise) * returns, 1e-3), activities)
+    counted = _counted(engine, structure, links, steps, signals)
+    fitted = _with_counts(structure, own if frozen else links + counted.moved, counted.seen)
+    return Fit(fitted, counted.misfit(noise), counted.activities)
 
 
 def _revised(old: Array, few: Array, new: Array) -> Array:
@@ -103,7 +139,8 @@ def updated(engine: Engine, known: Map, steps: Array, signals: Array) -> Fit:
     """Add the steps' counts. Where they contradict the map's, those stay few."""
     old, most = (store.links_of(known), known.memory), FEW + NOISE_COUNTS * noise_of(known)
     few = [_at_most(counts, most) for counts in old]
-    *new, activities = _counted(engine, known, steps, signals, *few)
+    counted = _counted(engine, replace(known, memory=few[1]), few[0], steps, signals, rigid=0)
+    new = counted.moved, counted.seen
     links, memory = map(_revised, old, few, new)
-    wrong = sum(map(_impurity, new)) + 1 - new[1].sum() / len(steps)
-    return Fit(_with_counts(known, links, memory), wrong / MASTERED, activities)
+    wrong = sum(map(impurity, new)) + 1 - new[1].sum() / len(steps)
+    return Fit(_with_counts(known, links, memory), wrong / MASTERED, counted.activities)

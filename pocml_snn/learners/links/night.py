@@ -28,6 +28,7 @@ WHOLE = -3  # in place of a context: the map itself, while it has only one
 MOST_TRIED, MOST_UPDATING = 512, 2048  # rows
 YOUNG = 1024  # the stored rows up to which a context is fitted to all of them again
 COVERING = 20  # the rows for each cell that a search needs, since it forgets what they lack
+EXCURSION = 256  # rows that a walk may spend in places that a settled map lacks
 LEAST_FREE = 16  # cells, for a new context
 
 
@@ -56,9 +57,11 @@ class Night:
     def _stored(self, context: int) -> Steps:
         return Steps.stored_in(self.map, context)
 
+    def _is_borrowed(self, context: int) -> bool:
+        return bool(contexts.table_of(self.map).structure[context] != context)
+
     def _is_settled(self, context: int) -> bool:
-        borrowed = contexts.table_of(self.map).structure[context] != context
-        return bool(borrowed) or fitting.is_settled(self._view(context).map)
+        return self._is_borrowed(context) or fitting.is_settled(self._view(context).map)
 
     def _sort(self) -> None:
         """Run the steps past the context cells, frozen."""
@@ -80,26 +83,27 @@ class Night:
         empty = ~np.isin(leaders, table.of[whole.memory.any(axis=1)])
         self._labels = visits.labelled(leaders, fired | empty, excess + empty, starts, final=self.final)
         self._missed = (fared != verdicts.RIGHT) & verdicts.judged(steps.log)
-        self._join_unsettled()
+        self._join_excursions()
 
-    def _join_unsettled(self) -> None:
-        """A map that has not mastered its world is surprised by that world too. Only a change of the steps ends it."""
+    def _latest_context(self) -> int:
         stored = self.map.extras.get("stored_contexts", [0])
-        context = int(stored[-1]) if len(stored) else NONE
-        for label, first, stop in list(visits.runs_of(self._labels)):
-            if label >= 0:
-                context = label
-            elif label == NEW and context >= 0 and len(earlier := self._stored(context).log):
-                if self._is_settled(context):
-                    continue
-                own = np.flatnonzero(self._labels[:first] == context)
-                earlier = np.vstack([earlier, self.pending.log[own]])
-                change = changes.first_change(
-                    np.vstack([earlier, self.pending.log[first:stop]]), len(earlier)
-                )
-                joined = stop - first if change is None else max(change - len(earlier), 0)
-                self._labels[own[-1] if len(own) and joined else first : first + joined] = context
-                context = context if change is None else NONE
+        return int(stored[-1]) if len(stored) else NONE
+
+    def _join_excursions(self) -> None:
+        """A map that is not complete is surprised by its own world too, where the walk leaves what it knows."""
+        labels = self._labels
+        for outside, first, stop in list(visits.runs_of(labels < 0)):
+            context = int(labels[first - 1]) if first else self._latest_context()
+            if not outside or context < 0 or self._is_borrowed(context):
+                continue
+            earlier = np.vstack([self._stored(context).log, self.pending.log[:first][labels[:first] == context]])
+            settled, returns = self._is_settled(context), context in labels[stop : stop + 1]
+            longest = EXCURSION if settled else max(EXCURSION, 2 * len(earlier))
+            if returns and stop - first < longest and not fitting.is_complete(self._view(context).map):
+                labels[first:stop] = context
+            elif not settled and len(earlier) and NEW in labels[first:stop]:
+                change = changes.first_change(np.vstack([earlier, self.pending.log[first:stop]]), len(earlier))
+                labels[first : stop if change is None else first + max(change - len(earlier), 0)] = context
 
     def finds_other_world(self) -> bool:
         if not store.has_links(self.map):
@@ -164,12 +168,15 @@ class Night:
             return self._pass(rows, context)
         both = stored + self.pending[:rows].begun()
         if not (self.map.transferring or self._is_settled(context)):
-            return self._begin_search(context, rows)
+            worthwhile = rows >= visits.LEAST_NOVEL or context not in self._labels[rows:]
+            return self._begin_search(context, rows) if worthwhile else self._pass(rows, context)
         steps = (both if len(stored) < YOUNG else both[len(stored) :])[-MOST_UPDATING:].begun()
         view, structure = self._view(context, both.log), contexts.table_of(self.map).structure[context]
         with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
             fit = fitting.updated(engine, view.map, view.steps(steps.log), steps.signals)
         self._activities += fit.activities
+        if fit.misfit > 1 and self._tried_again(context, rows):
+            return None
         self.map = contexts.merged(self.map, view._replace(map=fit.map), structure)
         covered = min(len(both), 4 * rows) >= COVERING * view.map.in_use.sum()
         if fit.misfit > 1 and covered and not self.map.transferring:
@@ -177,28 +184,37 @@ class Night:
         else:
             self._pass(rows, context)
 
-    def _best_fit(self, rows: int) -> tuple[fitting.Fit, View] | None:
-        """Try the first rows on each structure, as the context that has walked it most has it."""
-        table, steps, fits = contexts.table_of(self.map), self.pending[:rows].begun(), []
-        cell, *_, counts = store.listed_links(self.map)
+    def _tried(self, structure: int, steps: Steps) -> tuple[fitting.Fit, View] | None:
+        """Try steps on a structure, as the context that has walked it most has it."""
+        table, (cell, *_, counts) = contexts.table_of(self.map), store.listed_links(self.map)
         walked = np.bincount(table.of[cell].clip(0), counts, len(table.structure))
-        for structure in np.unique(table.structure):
-            source = int((walked * (table.structure == structure)).argmax())
-            known, view = (
-                self._view(source).map,
-                contexts.view_of(self.map, source, steps.log, remembering=False),
-            )
-            if not self.map.transferring and (
-                view.map.action_labels != known.action_labels or not self._is_settled(source)
-            ):
-                continue
+        source, forced = int((walked * (table.structure == structure)).argmax()), self.map.transferring
+        known, view = self._view(source).map, contexts.view_of(self.map, source, steps.log, remembering=False)
+        if not forced and (view.map.action_labels != known.action_labels or not self._is_settled(source)):
+            return None
+        with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
             given = view.map, fitting.noise_of(known), view.steps(steps.log), steps.signals
-            with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
-                fit = fitting.tried(engine, *given, frozen=self.map.transferring)
-            self._activities += fit.activities
-            fits.append((fit, view._replace(map=fit.map)))
-        best = min(fits, key=lambda each: each[0].misfit, default=None)
-        return best if best and (best[0].misfit <= 1 or self.map.transferring) else None
+            fit = fitting.tried(engine, *given, frozen=forced)
+        self._activities += fit.activities
+        return (fit, view._replace(map=fit.map)) if fit.misfit <= 1 or forced else None
+
+    def _tried_again(self, context: int, rows: int) -> bool:
+        """A young context may lie askew on its structure. If all its steps and these fit, it is laid out anew."""
+        if context < 0 or not self._is_borrowed(context) or not 0 < len(stored := self._stored(context)) < YOUNG:
+            return False
+        structure, rows = int(contexts.table_of(self.map).structure[context]), min(rows, MOST_TRIED)
+        found = self._tried(structure, stored + self.pending[:rows].begun())
+        if not found or found[0].misfit > 1 or not (own := contexts.borrowed(self.map, found[1], context)):
+            return False
+        self.map = contexts.merged(self.map, own, structure)
+        self._pass(rows, context)
+        self._labels = self._labels[:0]
+        return True
+
+    def _best_fit(self, rows: int) -> View | None:
+        structures = np.unique(contexts.table_of(self.map).structure)
+        fits = [found for each in structures if (found := self._tried(each, self.pending[:rows].begun()))]
+        return min(fits, key=lambda each: each[0].misfit)[1] if fits else None
 
     def _explore(self, rows: int, ended: bool) -> None:
         self.map = contexts.with_contexts(self.map)
@@ -207,11 +223,13 @@ class Night:
             return None if self.over else self._pass(rows, NONE)
         if change := changes.first_change(self.pending.log[:rows]):
             rows, ended = change, True
+        if self._tried_again(self._latest_context(), rows):
+            return None
         length = min(rows, MOST_TRIED)
         while not (best := self._best_fit(length)) and length >= 2 * visits.LEAST_NOVEL:
             length //= 2  # the world may have changed again
         if best:
-            self._adopt(best[1], length)
+            self._adopt(best, length)
         elif not ended:
             self.over = True
         elif self._has_room(len(self._view(NEW).cells) >= LEAST_FREE):

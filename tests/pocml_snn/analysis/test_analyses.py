@@ -136,7 +136,7 @@ def test_a_track_s_session_keeps_the_tracker_s_positions_and_times():
     np.testing.assert_allclose(session.positions[:, 0], np.cos(session.tracker_times))
     assert np.abs(session.place_positions[session.walk.states] - session.positions).max() < 0.5
     with pytest.raises(pocml.InputError, match="the rate engine has none"):
-        analysis.rate_maps(session)
+        analysis.rate_maps(session, "oscillators")
 
 
 def test_what_cannot_be_analysed_is_named(session):

@@ -183,7 +183,7 @@ def test_damaged_links_are_refused(room, name):
 
 
 @pytest.mark.parametrize("engine", [pytest.param("spiking", marks=pytest.mark.slow), "rate"])
-@pytest.mark.parametrize("stop", [3, 7])  # in the search, and in REM
+@pytest.mark.parametrize("stop", [7, 11])  # in the search, and in REM
 def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, stop, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(checkpoint, "MOST_OVERHEAD", np.inf)

@@ -1,0 +1,92 @@
+"""When an actor doubts that it is still in its context's world, and whether another context accounts for its steps."""
+
+from typing import Any
+
+import numpy as np
+
+from pocml_snn._support.arrays import NONE, Array
+from pocml_snn.components.contexts import GATING
+from pocml_snn.learners.acting.map import BETWEEN, ActorMap, Steps, Symbol
+from pocml_snn.learners.links.fitting import LEAST_PREDICTED, impurity
+
+Step = tuple[int, Symbol, float, Array]  # as `Mind.add` takes it
+REVIEW = 128  # rows between copies of the map, to go back to once the world proves to have changed
+FEW_EPISODES = 3  # with nothing new in them, for a map to be settled
+JUDGED, FINDING = (
+    16,
+    3,
+)  # the most steps on which a context is judged, and those that it has to find its place
+LEAST_JUDGED = 6
+FORESEEN = 0.2  # the chance that it must give to most of the others
+CONVINCED, LEAST_FOREIGN = 8.0, 24  # the surprise, and the steps without calm, that make a world new
+
+
+def is_settled(learned: ActorMap) -> bool:
+    """Whether a map predicts its world, and has met nothing new in the last third of its steps."""
+    steps, counts, recent = learned.steps, learned.counts, 2 * len(learned.steps.actions) // 3
+    closed = np.isin(steps.symbols[recent:], steps.symbols[:recent]).all()
+    closed &= (steps.actions[recent:] == NONE).sum() >= FEW_EPISODES
+    return learned.borrowed or bool(
+        closed and 1 - noise_of(learned) >= LEAST_PREDICTED and counts.links.any()
+    )
+
+
+def noise_of(learned: ActorMap) -> float:
+    return impurity(learned.counts.links[:, 1:]) + impurity(
+        learned.counts.memory * (learned.counts.memory > 0.5)
+    )
+
+
+class Doubt:
+    """Sums surprise as the novelty cell does, and keeps the steps since that sum was last 0."""
+
+    def __init__(self) -> None:
+        self.level, self.steps = 0.0, list[Step]()
+        self._first_new: int | None = None  # the symbols from here on came in an episode that began with one
+
+    def note(self, step: Step, number: int, known: int, prediction: Array) -> None:
+        """`number` is the symbol's, or -1, and `known` counts the symbols before this step."""
+        action, opening = step[0], bool(self.steps) and self.steps[-1][0] == NONE
+        if action != NONE and not self.level and not opening:
+            self.steps = self.steps[-1:]
+        self.steps = [step] if action == NONE and not self.level else [*self.steps[-4 * REVIEW :], step]
+        if action == NONE:
+            return
+        number = known if number == NONE else number
+        if opening and self._first_new is None and number >= known:
+            self._first_new = known
+        if self._first_new is not None and number < self._first_new:
+            self._first_new = None
+        excess = 1.0 if self._first_new is not None else prediction @ prediction - prediction[:known][number:][:1].sum()
+        self.level = min(max(self.level + excess - GATING.tolerance, 0), 2 * CONVINCED)
+
+    @property
+    def aroused(self) -> bool:
+        return self.level > GATING.bar
+
+    @property
+    def convinced(self) -> bool:
+        return self.level > CONVINCED and len(self.steps) >= LEAST_FOREIGN
+
+    def latest(self, count: int | None = None) -> list[Step]:
+        """The last steps, of which the first begins an episode. The step before the first surprise is left out."""
+        steps = (self.steps if self.steps[0][0] == NONE else self.steps[1:])[-(count or 0) :]
+        if steps[0][0] == NONE:
+            return steps
+        _, symbol, _, offered = steps[0]
+        opening: list[Any] = [(NONE, BETWEEN, 0.0, np.ones_like(offered)), (0, symbol, 0.0, offered)]
+        return opening * (not symbol.ends) + steps[1:]
+
+
+def as_steps(steps: list[Step], learned: ActorMap) -> Steps:
+    """In a context's own numbers, with -1 for a symbol that it lacks."""
+    numbers = {symbol: number for number, symbol in enumerate(learned.symbols)}
+    actions, symbols, rewards, offered = zip(*steps, strict=True)
+    return Steps(*map(np.array, (actions, [numbers.get(each, NONE) for each in symbols], rewards, offered)))
+
+
+def foresaw(steps: Steps, chances: Array) -> bool:
+    """Whether a context predicted these steps, but for the first few of each episode."""
+    rows = np.arange(len(chances))
+    late = rows - np.maximum.accumulate(rows * (steps.actions == NONE)) > FINDING
+    return late.sum() >= FINDING and bool(((chances > FORESEEN) & (steps.symbols != NONE))[late].mean() > LEAST_PREDICTED)
