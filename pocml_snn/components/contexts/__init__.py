@@ -16,6 +16,7 @@ from pocml_snn.components.contexts.store import (
     context_labels,
     context_posteriors,
     has_contexts,
+    simplified,
     table_of,
     with_contexts,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "has_contexts",
     "in_whole",
     "merged",
+    "simplified",
     "table_of",
     "view_of",
     "with_actions",

@@ -63,6 +63,16 @@ def with_contexts(cognitive_map: AnyMap) -> AnyMap:
     return store.changed(store.without_variables(cognitive_map), arrays)
 
 
+def simplified(cognitive_map: AnyMap) -> AnyMap:
+    """The reverse of `with_contexts`, if there is one context, and all the cells can have links."""
+    table = table_of(cognitive_map)
+    if len(table.structure) > 1 or len(table.of) > store.most_linked(len(cognitive_map.psi)):
+        return cognitive_map
+    return store.without(
+        store.changed(cognitive_map, {"partner": table.partner[0]}), *ARRAYS, "stored_contexts"
+    )
+
+
 def context_count(cognitive_map: Map) -> int:
     return len(table_of(cognitive_map).structure) if has_contexts(cognitive_map) else 1
 

@@ -86,6 +86,7 @@ def view_of(whole: Map, context: int, steps: Array, *, remembering: bool = True)
         action_labels=tuple(whole.action_labels[each] for each in actions),
         observation_labels=tuple(whole.observation_labels[each] for each in seen),
         parameters=whole.parameters.updated(cells=max(size, 2)),
+        transitions=whole.transitions * (context != NEW),
         extras=extras,
     )
     return View(view, context, cells, actions, seen)

@@ -83,7 +83,9 @@ def borrowed(learned: ActorMap, open_replayer: Callable[[Map, Array, Array], Rep
     )
     links[links < store.LEAST_COUNT] = 0
     tallies = np.append(source.counts.tallies[:2], learned.counts.tallies[2:])
-    return with_blanks(replace(no_counts(actions, cells, symbols), links=links, memory=memory, tallies=tallies))
+    return with_blanks(
+        replace(no_counts(actions, cells, symbols), links=links, memory=memory, tallies=tallies)
+    )
 
 
 def with_known_pay(counts: Counts) -> Counts:

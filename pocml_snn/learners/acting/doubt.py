@@ -1,6 +1,6 @@
 """When an actor doubts that it is still in its context's world, and whether another context accounts for its steps."""
 
-from typing import Any
+from collections import deque
 
 import numpy as np
 
@@ -38,44 +38,50 @@ def noise_of(learned: ActorMap) -> float:
 
 
 class Doubt:
-    """Sums surprise as the novelty cell does, and keeps the steps since that sum was last 0."""
+    """Sums surprise as the novelty cell does. Its `unease` also rises where the map expects nothing in particular."""
 
     def __init__(self) -> None:
-        self.level, self.steps = 0.0, list[Step]()
+        self.level = self.unease = 0.0
+        self._steps, self._since_calm, self._uneasy = deque[Step](maxlen=4 * REVIEW), 0, 0
         self._first_new: int | None = None  # the symbols from here on came in an episode that began with one
 
     def note(self, step: Step, number: int, known: int, prediction: Array) -> None:
         """`number` is the symbol's, or -1, and `known` counts the symbols before this step."""
-        action, opening = step[0], bool(self.steps) and self.steps[-1][0] == NONE
-        if action != NONE and not self.level and not opening:
-            self.steps = self.steps[-1:]
-        self.steps = [step] if action == NONE and not self.level else [*self.steps[-4 * REVIEW :], step]
-        if action == NONE:
+        opening = bool(self._steps) and self._steps[-1][0] == NONE
+        self._steps.append(step)
+        self._since_calm = (self._since_calm if self.level else opening) + 1
+        self._uneasy = (self._uneasy if self.unease else opening) + 1
+        if step[0] == NONE:
             return
         number = known if number == NONE else number
         if opening and self._first_new is None and number >= known:
             self._first_new = known
-        if self._first_new is not None and number < self._first_new:
+        elif self._first_new is not None and number < self._first_new:
             self._first_new = None
-        excess = 1.0 if self._first_new is not None else prediction @ prediction - prediction[:known][number:][:1].sum()
-        self.level = min(max(self.level + excess - GATING.tolerance, 0), 2 * CONVINCED)
-
-    @property
-    def aroused(self) -> bool:
-        return self.level > GATING.bar
+        chance = prediction[number] if number < known else 0.0
+        expected = 1.0 if self._first_new is not None else float(prediction @ prediction)
+        charge = expected - chance * (self._first_new is None) - GATING.tolerance
+        self.level = min(max(self.level + charge, 0), 2 * CONVINCED)
+        self.unease = min(
+            max(self.unease + charge + max(GATING.unpredicted - expected, 0), 0), GATING.saturation
+        )
 
     @property
     def convinced(self) -> bool:
-        return self.level > CONVINCED and len(self.steps) >= LEAST_FOREIGN
+        return self.level > CONVINCED and self._since_calm >= LEAST_FOREIGN
 
-    def latest(self, count: int | None = None) -> list[Step]:
-        """The last steps, of which the first begins an episode. The step before the first surprise is left out."""
-        steps = (self.steps if self.steps[0][0] == NONE else self.steps[1:])[-(count or 0) :]
-        if steps[0][0] == NONE:
-            return steps
-        _, symbol, _, offered = steps[0]
-        opening: list[Any] = [(NONE, BETWEEN, 0.0, np.ones_like(offered)), (0, symbol, 0.0, offered)]
-        return opening * (not symbol.ends) + steps[1:]
+    def since_calm(self) -> list[Step]:
+        return self._last(self._since_calm)
+
+    def while_uneasy(self) -> list[Step]:
+        return self._last(min(self._uneasy, JUDGED))
+
+    def _last(self, count: int) -> list[Step]:
+        """The first of them is made to begin an episode."""
+        steps = list(self._steps)[-count:]
+        action, symbol, _, offered = steps[0]
+        opening = [(NONE, BETWEEN, 0.0, np.ones_like(offered)), (0, symbol, 0.0, offered)]
+        return steps if action == NONE else opening * (not symbol.ends) + steps[1:]
 
 
 def as_steps(steps: list[Step], learned: ActorMap) -> Steps:
@@ -89,4 +95,6 @@ def foresaw(steps: Steps, chances: Array) -> bool:
     """Whether a context predicted these steps, but for the first few of each episode."""
     rows = np.arange(len(chances))
     late = rows - np.maximum.accumulate(rows * (steps.actions == NONE)) > FINDING
-    return late.sum() >= FINDING and bool(((chances > FORESEEN) & (steps.symbols != NONE))[late].mean() > LEAST_PREDICTED)
+    return late.sum() >= FINDING and bool(
+        ((chances > FORESEEN) & (steps.symbols != NONE))[late].mean() > LEAST_PREDICTED
+    )

@@ -10,6 +10,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn._support.errors import SimulationError
+from pocml_snn.components.contexts import GATING
 from pocml_snn.components.value import RULES, Counts, Stage
 from pocml_snn.learners.acting import borrowing, doubt, shortcuts, sleep
 from pocml_snn.learners.acting.engine import INPUTS, Acting
@@ -80,7 +81,9 @@ class Mind:
             *columns, teacher, ending, symbols, pulses = map(np.array, zip(*self._waiting, strict=True))
             given = {"teacher": teacher, "ending": ending, "symbols": symbols, "third_factor": pulses}
             rows, self._waiting = self._rows(self._played, Steps(*columns), self.stage, **given), []
-            self._last = self._watcher(self, rows) if self._watcher else self.engine.run(rows, predicting=predicting)
+            self._last = (
+                self._watcher(self, rows) if self._watcher else self.engine.run(rows, predicting=predicting)
+            )
             self._belief, self._played = self._last.posteriors[-1], self._played + len(rows)
 
     @property
@@ -112,13 +115,13 @@ class Mind:
         if heeding:
             self._flush(predicting=True)
             self._doubt.note((action, symbol, reward, offered), number, known, self._last.predictions[-1])
-            if self._doubt.aroused and self._changed_context():
+            if self._doubt.unease > GATING.bar and self._changed_context():
                 return
         if learning and sleep.is_due(self.rows):
             self.sleep()
         elif learning and self._map.others and borrowing.is_due(self.rows):
             self._borrow()
-        if learning and self.rows % doubt.REVIEW == 0 and not self._doubt.aroused:
+        if learning and self.rows % doubt.REVIEW == 0 and self._doubt.level < GATING.bar:
             self._calm = learned = self.map
             self._settled = learned.parameters.most_contexts > 1 and doubt.is_settled(learned)
 
@@ -133,8 +136,13 @@ class Mind:
     def _changed_context(self) -> bool:
         """Go to a context that predicted the latest steps or, if none did for long, to a new one."""
         sure, learning, met = self._settled or self.stage == "frozen", self.stage == "learning", self._doubt
-        context, latest = None, met.latest(doubt.JUDGED)
-        if self._map.others and len(latest) >= (doubt.LEAST_JUDGED if sure else doubt.JUDGED):
+        context, latest = None, met.while_uneasy()
+        ample = (
+            len(latest) >= doubt.LEAST_JUDGED
+            if sure
+            else len(latest) >= doubt.JUDGED and met.level > GATING.bar
+        )
+        if self._map.others and ample:
             wake = self.engine.suspend()
             others = enumerate(self._map.each_context())
             context = next(
@@ -144,7 +152,7 @@ class Mind:
             wake()
         roomy = self._map.contexts < self._map.parameters.most_contexts
         if context is None and learning and self._settled and met.convinced and roomy:
-            context, latest = self._map.contexts, met.latest()
+            context, latest = self._map.contexts, met.since_calm()
         if context is None:
             return False
         # What it has learned since its last calm may be of the other world.

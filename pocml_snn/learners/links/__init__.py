@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pocml_snn._support.arrays import Array
-from pocml_snn._support.errors import InputError
 from pocml_snn.circuit.engine import Spiking, rate_engine
 from pocml_snn.circuit.part import Part
 from pocml_snn.components import contexts, links, recruitment, replay
@@ -51,8 +50,9 @@ class Links(Recruitment):
         return start if contexts.has_contexts(start) else super().suited_to(start, walk)
 
     def with_weights(self, start: AnyMap, weights: dict[str, Array]) -> AnyMap:
-        several = store.CONTEXT_OF in weights
-        return contexts.with_arrays(start, weights) if several else super().with_weights(start, weights)
+        if store.CONTEXT_OF not in weights:
+            return super().with_weights(start, weights)
+        return contexts.simplified(contexts.with_arrays(start, weights))
 
     def context_posteriors(self, learned: Map, posteriors: Array) -> Array:
         return contexts.context_posteriors(learned, posteriors)
@@ -100,12 +100,8 @@ class Links(Recruitment):
     def _open(self, start: Map, learning: bool, engine_of: Callable[[Sequence[Part]], Engine]) -> Engine:
         if not learning or start.names_states:
             return engine_of(self.parts(start, learning))
-        if start.parameters.links_learn == "asleep" and start.parameters.replays:
+        if stages.sleeps(start) or contexts.has_contexts(start):
             return Life(start, engine_of)
-        if contexts.has_contexts(start):
-            raise InputError(
-                "a map with contexts learns in its sleeps, so it needs replays and links_learn=asleep"
-            )
         return (Awake if start.parameters.links_learn == "awake" else Sleeper)(start, engine_of)
 
     def rate(self, weights: Map, learning: bool) -> Engine:

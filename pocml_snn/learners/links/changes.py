@@ -12,7 +12,7 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array
 
 ORDERS, WINDOWS = (1, 2, 3), (128, 256, 512, 1024)
-LEAST_HISTORY, MOST_HISTORY = 256, 4096
+MOST_HISTORY = 4096
 MARGIN = 1.8  # over the root of the rows that could contradict
 UNEXPLORED = 1000  # more, over the rows before: after few, a place never met is as strange as another world
 UNMET = 0.9  # the share of a window's shortest cues
@@ -68,9 +68,11 @@ def _excess(runs: _Runs, window: int, shortest: bool) -> float:
 def latest_change(steps: Array) -> int | None:
     """The rows that are surely from before a change, if the last ones show one."""
     skipped = max(len(steps) - MOST_HISTORY - WINDOWS[0], 0)
-    steps, windows = steps[skipped:], [each for each in WINDOWS if len(steps) - each >= LEAST_HISTORY]
+    steps, windows = steps[skipped:], [each for each in WINDOWS if len(steps) >= 3 * each]
     numbered = [_runs(steps, order) for order in ORDERS if windows]
-    tests = [(_excess(runs, window, runs is numbered[0]), window, runs) for runs in numbered for window in windows]
+    tests = [
+        (_excess(runs, window, runs is numbered[0]), window, runs) for runs in numbered for window in windows
+    ]
     if not tests or (best := max(tests, key=lambda test: test[0]))[0] <= 0:
         return None
     _, window, runs = best

@@ -22,6 +22,7 @@ FEW = 2.0  # the counts left to a move or a cell of a clean map, so that a chang
 NOISE_COUNTS = 300  # more, times the share of its counts that a map itself gets wrong
 VAGUE = 0.3  # the counts that each cell spreads over all observations while it is fitted
 UNEVEN = 0.03  # how far that differs between them at first, to break the tie between starts
+BLOCKING = 0.02  # the count for a move to have become blocked, which is likelier than any other new link
 UNLIKELY = 0.03  # a link with less of its move than this is no part of a structure
 MISFIT = 0.05  # the share of the returns to a cell that a structure may get wrong, beyond its noise
 MASTERED = 0.01  # the same for a map in its own world, past which replay searches for more states
@@ -32,6 +33,7 @@ class Fit(NamedTuple):
     map: Map
     misfit: float  # what it got wrong, over what it may
     activities: list[Activity]
+    revised: bool = False  # whether the steps overruled the map anywhere
 
 
 def impurity(counts: Array) -> float:
@@ -115,10 +117,10 @@ def _counted(engine: Engine, start: Map, links: Array, steps: Array, signals: Ar
 
 
 def _with_counts(start: Map, links: Array, memory: Array) -> Map:
-    moves = links.sum(axis=2).T
-    return store.changed(
-        start, store.listed(links) | {"memory": memory, "moves": moves * (moves > store.LEAST_USE)}
-    )
+    """Where a move now leads elsewhere, binding is no longer trusted on it."""
+    moves, same = links.sum(axis=2).T, links.argmax(axis=2) == store.links_of(start).argmax(axis=2)
+    arrays = store.listed(links) | store.weighed(store.trust_of(start) * same, store.reliability_of(start))
+    return store.changed(start, arrays | {"memory": memory, "moves": moves * (moves > store.LEAST_USE)})
 
 
 def tried(engine: Engine, structure: Map, noise: float, steps: Array, signals: Array, *, frozen: bool) -> Fit:
@@ -139,8 +141,19 @@ def updated(engine: Engine, known: Map, steps: Array, signals: Array) -> Fit:
     """Add the steps' counts. Where they contradict the map's, those stay few."""
     old, most = (store.links_of(known), known.memory), FEW + NOISE_COUNTS * noise_of(known)
     few = [_at_most(counts, most) for counts in old]
-    counted = _counted(engine, replace(known, memory=few[1]), few[0], steps, signals, rigid=0)
+    counted = _counted(
+        engine,
+        replace(known, memory=few[1]),
+        few[0] + BLOCKING * np.diag(known.in_use),
+        steps,
+        signals,
+        rigid=0,
+    )
     new = counted.moved, counted.seen
     links, memory = map(_revised, old, few, new)
     wrong = sum(map(impurity, new)) + 1 - new[1].sum() / len(steps)
-    return Fit(_with_counts(known, links, memory), wrong / MASTERED, counted.activities)
+    revised = any(
+        ((before.argmax(axis=-1) != after.argmax(axis=-1)) & (before.max(axis=-1) > FEW)).any()
+        for before, after in zip(old, (links, memory), strict=True)
+    )
+    return Fit(_with_counts(known, links, memory), wrong / MASTERED, counted.activities, revised)

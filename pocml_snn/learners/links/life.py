@@ -106,6 +106,13 @@ class Life(Engine):
             return True
         return changes.latest_change((Steps.stored_in(self.map) + self._pending).log) is not None
 
+    def _is_contradicted(self) -> bool:
+        """Whether a map that was complete has gone wrong. Replaying its old steps would only blur the change."""
+        late = verdicts.judged(self._pending.log)
+        if not (store.found_by_replay(self.map) and stages.may_gain_contexts(self.map) and late.any()):
+            return False
+        return self._trouble[late].mean() > verdicts.SELDOM and fitting.is_complete(self.map)
+
     def _meets_novelty(self) -> bool:
         """Whether no context has predicted for long enough to try the structures, again, or the steps have changed."""
         calm = [
@@ -126,6 +133,8 @@ class Life(Engine):
         return len(self._pending) >= self.map.parameters.stored_rows + GRAIN and (several or filled)
 
     def _decide(self, *, final: bool) -> None:
+        if not stages.sleeps(self.map):
+            return None
         closing, alone = final or self._is_full(), isinstance(self._day, Sleeper)
         if alone and (final or closing or self.rows >= self.deaf_until) and self._doubts_its_world():
             night = self._dusk(closing, final)
@@ -135,7 +144,7 @@ class Life(Engine):
             self._built += night.build_seconds
             self.deafness = 2 * self.deafness or GRAIN
             self.deaf_until = self.rows + self.deafness
-        if alone:
+        if alone and not (closing and self._is_contradicted()):
             self._dozing = closing
         elif closing or self._meets_novelty():
             self._night = self._dusk(closing, final)

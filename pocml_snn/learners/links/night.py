@@ -29,7 +29,7 @@ MOST_TRIED, MOST_UPDATING = 512, 2048  # rows
 YOUNG = 1024  # the stored rows up to which a context is fitted to all of them again
 COVERING = 20  # the rows for each cell that a search needs, since it forgets what they lack
 EXCURSION = 256  # rows that a walk may spend in places that a settled map lacks
-LEAST_FREE = 16  # cells, for a new context
+LEAST_FREE = 32  # cells, for a new context
 
 
 class Night:
@@ -42,7 +42,9 @@ class Night:
         self.closing, self.final, self.over = closing, final, not len(pending)
         self._labels: Array = np.zeros(0, dtype=int)
         self._missed: Array = np.zeros(0, dtype=bool)
-        self._search: tuple[int, int] | None = None  # its context, and its rows
+        self._search: tuple[int, int, bool] | None = (
+            None  # its context, its rows, and if it starts from nothing
+        )
         self._sleeper: Sleeper | None = None
         self._activities: list[Activity] = []
         self.build_seconds = 0.0
@@ -59,6 +61,9 @@ class Night:
 
     def _is_borrowed(self, context: int) -> bool:
         return bool(contexts.table_of(self.map).structure[context] != context)
+
+    def _is_young(self, context: int) -> bool:
+        return context >= 0 and self._is_borrowed(context) and 0 < len(self._stored(context)) < YOUNG
 
     def _is_settled(self, context: int) -> bool:
         return self._is_borrowed(context) or fitting.is_settled(self._view(context).map)
@@ -96,13 +101,17 @@ class Night:
             context = int(labels[first - 1]) if first else self._latest_context()
             if not outside or context < 0 or self._is_borrowed(context):
                 continue
-            earlier = np.vstack([self._stored(context).log, self.pending.log[:first][labels[:first] == context]])
+            earlier = np.vstack(
+                [self._stored(context).log, self.pending.log[:first][labels[:first] == context]]
+            )
             settled, returns = self._is_settled(context), context in labels[stop : stop + 1]
             longest = EXCURSION if settled else max(EXCURSION, 2 * len(earlier))
             if returns and stop - first < longest and not fitting.is_complete(self._view(context).map):
                 labels[first:stop] = context
             elif not settled and len(earlier) and NEW in labels[first:stop]:
-                change = changes.first_change(np.vstack([earlier, self.pending.log[first:stop]]), len(earlier))
+                change = changes.first_change(
+                    np.vstack([earlier, self.pending.log[first:stop]]), len(earlier)
+                )
                 labels[first : stop if change is None else first + max(change - len(earlier), 0)] = context
 
     def finds_other_world(self) -> bool:
@@ -170,13 +179,22 @@ class Night:
         if not (self.map.transferring or self._is_settled(context)):
             worthwhile = rows >= visits.LEAST_NOVEL or context not in self._labels[rows:]
             return self._begin_search(context, rows) if worthwhile else self._pass(rows, context)
-        steps = (both if len(stored) < YOUNG else both[len(stored) :])[-MOST_UPDATING:].begun()
+        steps = (both if self._is_young(context) else both[len(stored) :])[-MOST_UPDATING:].begun()
         view, structure = self._view(context, both.log), contexts.table_of(self.map).structure[context]
         with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
             fit = fitting.updated(engine, view.map, view.steps(steps.log), steps.signals)
         self._activities += fit.activities
         if fit.misfit > 1 and self._tried_again(context, rows):
             return None
+        if (
+            fit.misfit > 1
+            and self._is_young(context)
+            and len(both) > MOST_TRIED
+            and not self.map.transferring
+        ):
+            return self._begin_search(context, rows, anew=True)  # the structure was only like its own
+        if fit.revised and not self._is_young(context):
+            self.map, both = Steps.forgotten(self.map, context), self.pending[:rows]
         self.map = contexts.merged(self.map, view._replace(map=fit.map), structure)
         covered = min(len(both), 4 * rows) >= COVERING * view.map.in_use.sum()
         if fit.misfit > 1 and covered and not self.map.transferring:
@@ -200,10 +218,10 @@ class Night:
 
     def _tried_again(self, context: int, rows: int) -> bool:
         """A young context may lie askew on its structure. If all its steps and these fit, it is laid out anew."""
-        if context < 0 or not self._is_borrowed(context) or not 0 < len(stored := self._stored(context)) < YOUNG:
+        if not self._is_young(context):
             return False
         structure, rows = int(contexts.table_of(self.map).structure[context]), min(rows, MOST_TRIED)
-        found = self._tried(structure, stored + self.pending[:rows].begun())
+        found = self._tried(structure, self._stored(context) + self.pending[:rows].begun())
         if not found or found[0].misfit > 1 or not (own := contexts.borrowed(self.map, found[1], context)):
             return False
         self.map = contexts.merged(self.map, own, structure)
@@ -260,17 +278,18 @@ class Night:
         self._pass(rows, len(table.structure) if taken else context)
         self._labels = self._labels[:0]
 
-    def _open_search(self, context: int, rows: int) -> Map:
-        self._search, self._searched, start = (context, rows), None, self.map
+    def _open_search(self, context: int, rows: int, anew: bool) -> Map:
+        self._search, self._searched, start = (context, rows, anew), None, self.map
         if context != WHOLE:
             stored = self._stored(context)
-            self._searched = view = self._view(context, (stored + self.pending[:rows]).log)
+            view = self._view(NEW if anew else context, (stored + self.pending[:rows]).log)
+            self._searched = view._replace(context=context)
             start = store.changed(view.map, Steps(view.steps(stored.log), stored.signals).arrays())
         self._sleeper = Sleeper(start, self._engine_of)
         return start
 
-    def _begin_search(self, context: int, rows: int) -> None:
-        start, steps = self._open_search(context, rows), self.pending[:rows].begun()
+    def _begin_search(self, context: int, rows: int, *, anew: bool = False) -> None:
+        start, steps = self._open_search(context, rows, anew), self.pending[:rows].begun()
         steps = Steps(self._searched.steps(steps.log), steps.signals) if self._searched else steps
         assert self._sleeper
         self._activities += [
@@ -281,7 +300,7 @@ class Night:
     def _end_search(self) -> None:
         assert self._sleeper
         assert self._search
-        (context, rows), view, weights = self._search, self._searched, self._sleeper.weights()
+        (context, rows, _), view, weights = self._search, self._searched, self._sleeper.weights()
         self.close()
         if view:
             self.map = contexts.merged(self.map, view._replace(map=store.changed(view.map, weights)))
@@ -292,7 +311,11 @@ class Night:
         self._labels = self._labels[: len(self._labels) * (context >= 0)]
 
     def snapshot(self) -> dict[str, Array]:
-        state = {"labels": self._labels, "missed": self._missed, "search": np.array(self._search or (0, 0))}
+        state = {
+            "labels": self._labels,
+            "missed": self._missed,
+            "search": np.array(self._search or (0, 0, 0)),
+        }
         state |= {name: np.array(getattr(self, name)) for name in ("closing", "final", "over")}
         searching = self._sleeper.snapshot() if self._sleeper else {}
         return state | {f"sleeper.{name}": held for name, held in searching.items()}

@@ -40,6 +40,10 @@ def sleeping(start: Map, *, recruiting: bool = False, weighing: bool = False, re
     ]
 
 
+def sleeps(start: Map) -> bool:
+    return start.parameters.links_learn == "asleep" and start.parameters.replays > 0
+
+
 def absent_populations(start: Map) -> set[str]:
     """Those of an unsupervised walk that its waking network lacks."""
     return set(recruitment.POPULATIONS if contexts.has_contexts(start) else contexts.POPULATIONS)

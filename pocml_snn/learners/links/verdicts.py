@@ -13,7 +13,7 @@ from pocml_snn.model.outcomes import score
 SILENT, WRONG, RIGHT = range(3)
 LEAST_HELD_OUT, MOST_HELD_OUT = 16, 400
 FINDING = 10  # rows in which any learner is still finding its place in a new episode
-SURE = 0.9
+SURE, SELDOM = 0.9, 0.005
 CONTENDING = 3  # right predictions for each wrong one
 COPIES = 1.5  # a map with this many cells for each state is not the world's
 
@@ -52,7 +52,7 @@ def predicts_all(log: Array) -> bool:
     """Whether the map has lately been all but never wrong. It may still meet new places, and be silent there."""
     recent = max(held_out(log), len(log) // 8, 1)
     fared = log[-recent:, 2][judged(log)[-recent:]]
-    return len(fared) > 0 and (fared == WRONG).mean() <= 0.005 and (fared == RIGHT).mean() >= 0.9
+    return len(fared) > 0 and (fared == WRONG).mean() <= SELDOM and (fared == RIGHT).mean() >= 0.9
 
 
 def mastered(log: Array) -> bool:
