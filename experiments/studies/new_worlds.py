@@ -30,7 +30,6 @@ from pocml_experiments.studies._worlds import (
     told_accuracy,
 )
 from pocml_snn import analysis
-from pocml_snn.analysis.places import spikes_in_slot
 
 TITLE = "A second world: transfer, remapping and small changes, with no state told"
 ORDER = 96
@@ -74,7 +73,7 @@ def _phases(agent: pocml.Agent, session: analysis.Session) -> np.ndarray:
     np.add.at(
         phasors,
         ((times * 8).astype(int), cells),
-        np.exp(-2j * np.pi * times * 32) * spikes_in_slot(times, "phase"),
+        np.exp(-2j * np.pi * times * 32),
     )
     moved = np.append(False, np.diff(places.argmax(axis=1)) != 0)  # a blocked move binds past the wall
     return places[moved].T @ phasors[moved]

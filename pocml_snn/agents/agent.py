@@ -87,8 +87,8 @@ class Agent:
     ) -> Training:
         """Learn from a walk under a protocol, by default the map's own.
 
-        "grounded" is told every state. "transfer" is told each episode's first, and learns the memory only.
-        "unsupervised" is told none. A long run keeps its state in the file `checkpoint`, and the same call
+        "grounded" is told every state. "transfer" learns the memory only, and is told each episode's first state if
+        the map names its states. "unsupervised" is told none, and gives each new world a context. A long run keeps its state in the file `checkpoint`, and the same call
         resumes from it. `progress` is called with the rows done and the rows in all, which rise by the rows
         to be replayed if the walk calls for a sleep.
         """

@@ -114,6 +114,7 @@ def test_a_wrong_twin_of_the_encoders_rule_shows(tmp_path):
     )  # one sample's noise
 
 
+@pytest.mark.slow
 def test_the_study_beats_a_lookup_table_and_fails_a_poor_map():
     pytest.importorskip("sklearn")
     rows = [trial | row for trial in digits.trials("quick") for row in digits.measure(**trial)]

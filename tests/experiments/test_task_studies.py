@@ -14,6 +14,7 @@ def test_the_studies_cover_every_task_beyond_the_papers():
     assert set(_tasks.TASKS) == TASKS.keys() - {"grid", "tree", "maze"}
 
 
+@pytest.mark.slow
 def test_the_quick_studies_run(tmp_path):
     assert (
         main(["reproduce", "tasks", "tasks_baseline", "task_curves", "decorrelation", "--out", str(tmp_path)])
@@ -30,6 +31,7 @@ def test_the_quick_studies_run(tmp_path):
     assert studies["decorrelation"]["figures"][0]["rows"][-1]["accuracy"] > 0.75
 
 
+@pytest.mark.slow
 def test_the_studies_of_damage_run(tmp_path):
     assert main(["reproduce", "pathways", "assemblies", "--out", str(tmp_path)]) == 0
     studies = json.loads((tmp_path / "results.json").read_text())["studies"]

@@ -135,6 +135,11 @@ mapper = pocml.PlaceAgent(pocml.PlaceMap.blank({"cells": 64, "features": 128}), 
 mapper.learn(track)
 circuits["continuous"] = Circuit(mapper.map, track[:40])
 circuits["actor"] = Circuit(Actor(world.action_labels).map, walk, "unsupervised")
+circuits["assemblies"] = Circuit(own.with_parameters(assembly=2, solver="integrated"), walk)
+from pocml_snn.components.contexts import with_contexts
+walker = pocml.Agent(pocml.CognitiveMap.unsupervised(world.walk(200)), "rate")
+walker.learn(world.walk(200))
+circuits["contexts"] = Circuit(with_contexts(walker.map.with_parameters(solver="integrated")), long)
 """
 
 
@@ -200,6 +205,7 @@ assert predicted(whole) == walk.states[1:].tolist() != predicted(cut) and not cu
     )
 
 
+@pytest.mark.slow
 def test_an_actors_circuit_learns_as_the_actor_does():
     python(
         OWN

@@ -15,9 +15,8 @@ from pocml_snn.planning import Actor, ActorMap, play
 
 FILES = Path(__file__).with_name("edaf513")
 record = SimpleNamespace(**runpy.run_path(str(FILES.with_name("record.py"))))
-runs = pytest.mark.parametrize(
-    ("name", "engine"), [(name, e) for name, run in record.RUNS.items() for e in run[1]]
-)
+RUNS = [(name, engine) for name, run in record.RUNS.items() for engine in run[1]]
+runs = pytest.mark.parametrize(("name", "engine"), RUNS)
 engines = pytest.mark.parametrize("engine", record.BOTH)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -52,7 +51,10 @@ def test_a_map_and_a_session_open_whole(name, engine, tmp_path):
     assert_survives_saving(Session, FILES / name / f"session-{engine}.npz", tmp_path / "session.npz")
 
 
-@runs
+@pytest.mark.parametrize(
+    ("name", "engine"),
+    [pytest.param(*run, marks=[pytest.mark.slow] * (run == ("sensed", "spiking"))) for run in RUNS],
+)
 def test_the_same_command_resumes_a_checkpoint_to_the_released_map(name, engine, tmp_path):
     (tmp_path / ".checkpoints").mkdir()
     shutil.copy(

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from pocml_snn._support.arrays import NONE, Array, part_of
+from pocml_snn._support.errors import InputError
 from pocml_snn.components import contexts
 from pocml_snn.components.links import store
 from pocml_snn.learners.links import changes, fitting, stages, verdicts, visits
@@ -17,14 +18,14 @@ from pocml_snn.learners.links.night import MOST_TRIED, Night
 from pocml_snn.learners.links.sleeper import Sleeper
 from pocml_snn.learners.links.stored_walk import Steps, rows_of
 from pocml_snn.model import counts
+from pocml_snn.model.damage import LESIONS, damage_in
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 
 GRAIN = 128  # rows between decisions
 RUN_IN = 32  # stored rows in which a new day's network finds its place
 UNTROUBLED, TROUBLED = 0.05, 0.25  # shares of the latest rows
-# Rows fed, those before this day, the buffers filled in this world, and when the next doubt is heard.
-TALLIES = ("rows", "dawn", "filled", "deaf_until", "deafness")
+TALLIES = ("rows", "dawn", "filled", "next_look", "wait", "_decided", "_dozing")
 
 
 class Life(Engine):
@@ -34,12 +35,12 @@ class Life(Engine):
         self._start = self.map = start
         self._engine_of, self._built = engine_of, 0.0
         self._pending, self._trouble = Steps.none(), np.zeros(0, dtype=bool)
-        self.rows = self.dawn = self.filled = self.deaf_until = self.deafness = 0
+        self.rows = self.dawn = 0  # the rows fed, and those of them before this day
+        self.filled = 0  # how many times `stored_rows` it has spent in its one world
+        self.next_look = self.wait = 0  # after a look for a new world in vain, the next waits twice as long
         self._night: Night | None = None
-        self._decided, self._dozing = (
-            0,
-            False,
-        )  # the row of the last decision; whether the day's own sleep is on
+        self._decided = 0  # the row of the last decision
+        self._dozing = False  # whether the day is ending in its own sleep
         self._wake()
         self.backend = self._day.backend
 
@@ -48,13 +49,16 @@ class Life(Engine):
         return self._built + sum(each.build_seconds for each in (self._day, self._night) if each)
 
     def _wake(self) -> None:
-        if (
-            len(self._pending)
-            or (store.has_links(self.map) and not self.map.memory.any())
-            or self.map.transferring
-        ):
+        emptied = store.has_links(self.map) and not self.map.memory.any()
+        if len(self._pending) or emptied or self.map.transferring:
             self.map = contexts.with_contexts(self.map)
-        several = contexts.has_contexts(self.map)
+        if (several := contexts.has_contexts(self.map)) and (
+            lesions := damage_in(self.map.parameters, LESIONS)
+        ):
+            raise InputError(
+                f"a map with contexts cannot learn under {lesions[0]}, since a lesion would take other cells "
+                "as it grows; learn first, and then lesion it"
+            )
         self._day: Engine = (
             self._engine_of(stages.waking(self.map, False)) if several else Sleeper(self.map, self._engine_of)
         )
@@ -68,12 +72,8 @@ class Life(Engine):
             self._day.run(rows)
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
-        fed, alone = (
-            Rows(
-                stages.INPUTS, rows.first, len(rows), **{name: getattr(rows, name) for name in stages.INPUTS}
-            ),
-            isinstance(self._day, Sleeper),
-        )
+        given, alone = {name: getattr(rows, name) for name in stages.INPUTS}, isinstance(self._day, Sleeper)
+        fed = Rows(stages.INPUTS, rows.first, len(rows), **given)
         if alone and self.dawn:  # as if a new call had begun
             fed.row = rows.first - self.dawn + np.arange(len(rows))
             fed.starting = rows.starting | (fed.row == 0)
@@ -121,8 +121,8 @@ class Life(Engine):
             if not firing and stop - first >= visits.LULL
         ]
         lasted = len(self._trouble) - max(calm, default=0)
-        if lasted >= visits.LEAST_NOVEL and self.rows >= self.deaf_until and lasted <= MOST_TRIED + GRAIN:
-            self.deaf_until = self.rows + lasted
+        if lasted >= visits.LEAST_NOVEL and self.rows >= self.next_look and lasted <= MOST_TRIED + GRAIN:
+            self.next_look = self.rows + lasted
             return True
         return lasted > 0 and changes.latest_change(self._pending.log[-lasted:]) is not None
 
@@ -136,14 +136,14 @@ class Life(Engine):
         if not stages.sleeps(self.map):
             return None
         closing, alone = final or self._is_full(), isinstance(self._day, Sleeper)
-        if alone and (final or closing or self.rows >= self.deaf_until) and self._doubts_its_world():
+        if alone and (final or closing or self.rows >= self.next_look) and self._doubts_its_world():
             night = self._dusk(closing, final)
             if night.finds_other_world():
                 self._night, self.filled = night, 0
                 return self._end_day()
             self._built += night.build_seconds
-            self.deafness = 2 * self.deafness or GRAIN
-            self.deaf_until = self.rows + self.deafness
+            self.wait = 2 * self.wait or GRAIN
+            self.next_look = self.rows + self.wait
         if alone and not (closing and self._is_contradicted()):
             self._dozing = closing
         elif closing or self._meets_novelty():
@@ -180,7 +180,7 @@ class Life(Engine):
 
     def _rise(self) -> None:
         if night := self._night:
-            self.deaf_until *= night.map.transitions == self.map.transitions or len(night.pending) > 0
+            self.next_look *= night.map.transitions == self.map.transitions or len(night.pending) > 0
             self.map, self._pending, self._built = night.map, night.pending, self._built + night.build_seconds
         else:
             learned = store.changed(self.map, self._day.weights())
@@ -188,7 +188,7 @@ class Life(Engine):
             self._pending, self.filled = Steps.none(), self.filled + max(self.filled, 1)
             self._end_day()
         self._trouble = self._trouble[len(self._trouble) - len(self._pending) :]
-        self._night, self._dozing, self.deafness = None, False, 0
+        self._night, self._dozing, self.wait = None, False, 0
         self._wake()
         self._run_in()
 
@@ -208,12 +208,12 @@ class Life(Engine):
         return store.arrays_of(self.map) | self._day.weights()
 
     def snapshot(self) -> dict[str, Array]:
-        night, names = self._night, (*TALLIES, "_decided", "_dozing")
+        night = self._night
         learned, pending = (night.map, night.pending) if night else (self.map, self._pending)
         own = {"log": pending.log, "signals": pending.signals, "trouble": self._trouble}
         own |= {
             "tallies": np.array(
-                [learned.transitions, self.map.transitions, *(getattr(self, name) for name in names)]
+                [learned.transitions, self.map.transitions, *(getattr(self, name) for name in TALLIES)]
             )
         }
         if night or self.dawn:
@@ -222,7 +222,7 @@ class Life(Engine):
         return ({} if night else self._day.snapshot()) | {f"life.{name}": held for name, held in own.items()}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        own, names = part_of(snapshot, "life."), (*TALLIES, "_decided", "_dozing")
+        own = part_of(snapshot, "life.")
         transitions, before, *tallies = own["tallies"].tolist()
         if arrays := part_of(own, "map."):
             self._end_day()
@@ -230,7 +230,7 @@ class Life(Engine):
             if not part_of(own, "night."):
                 self._wake()
         self._pending, self._trouble = Steps(own["log"].copy(), own["signals"].copy()), own["trouble"].copy()
-        vars(self).update(zip(names, tallies, strict=True))
+        vars(self).update(zip(TALLIES, tallies, strict=True))
         if asleep := part_of(own, "night."):
             self._night = Night(self.map, self._pending, self._engine_of, closing=False, final=False)
             self._night.restore(asleep)

@@ -18,17 +18,16 @@ from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn.components import contexts
 from pocml_snn.components.contexts import NEW, View
 from pocml_snn.components.links import store
-from pocml_snn.learners.links import changes, fitting, stages, verdicts, visits
+from pocml_snn.learners.links import changes, fitting, stages, standing, visits
 from pocml_snn.learners.links.sleeper import Sleeper
+from pocml_snn.learners.links.sorting import cost_of, sorted_by
 from pocml_snn.learners.links.stored_walk import Steps, played
 from pocml_snn.model.engine import Activity, Engine
 from pocml_snn.model.map import Map
 
 WHOLE = -3  # in place of a context: the map itself, while it has only one
 MOST_TRIED, MOST_UPDATING = 512, 2048  # rows
-YOUNG = 1024  # the stored rows up to which a context is fitted to all of them again
 COVERING = 20  # the rows for each cell that a search needs, since it forgets what they lack
-EXCURSION = 256  # rows that a walk may spend in places that a settled map lacks
 LEAST_FREE = 32  # cells, for a new context
 
 
@@ -42,9 +41,9 @@ class Night:
         self.closing, self.final, self.over = closing, final, not len(pending)
         self._labels: Array = np.zeros(0, dtype=int)
         self._missed: Array = np.zeros(0, dtype=bool)
-        self._search: tuple[int, int, bool] | None = (
-            None  # its context, its rows, and if it starts from nothing
-        )
+        # The context of the present search, its rows, and whether it starts from nothing.
+        self._search: tuple[int, int, bool] | None = None
+        self._searched: View | None = None
         self._sleeper: Sleeper | None = None
         self._activities: list[Activity] = []
         self.build_seconds = 0.0
@@ -53,72 +52,17 @@ class Night:
         self.build_seconds += engine.build_seconds
         return closing(engine)
 
-    def _view(self, context: int, steps: Array | None = None) -> View:
-        return contexts.view_of(self.map, context, self.pending.log[:0] if steps is None else steps)
-
-    def _stored(self, context: int) -> Steps:
-        return Steps.stored_in(self.map, context)
-
-    def _is_borrowed(self, context: int) -> bool:
-        return bool(contexts.table_of(self.map).structure[context] != context)
-
-    def _is_young(self, context: int) -> bool:
-        return context >= 0 and self._is_borrowed(context) and 0 < len(self._stored(context)) < YOUNG
-
-    def _is_settled(self, context: int) -> bool:
-        return self._is_borrowed(context) or fitting.is_settled(self._view(context).map)
-
     def _sort(self) -> None:
-        """Run the steps past the context cells, frozen."""
-        whole, steps = contexts.with_contexts(self.map), self.pending.begun()
+        whole = contexts.with_contexts(self.map)
         with self._opened(self._engine_of(stages.waking(whole, False))) as engine:
-            blocks = [
-                (
-                    replace(Activity(), spike_count=each.spike_count, synaptic_events=each.synaptic_events),
-                    contexts.context_posteriors(whole, each.posteriors).argmax(axis=1),
-                    each.readouts["novel"],
-                    contexts.excess_surprises(whole, rows, each),
-                    verdicts.logged(rows, each)[:, 2],
-                )
-                for rows, each in played(engine, whole, steps)
-            ]
-        self._activities += [block[0] for block in blocks]
-        leaders, fired, excess, fared = map(np.concatenate, list(zip(*blocks, strict=True))[1:])
-        table, starts = contexts.table_of(whole), steps.log[:, 0] == NONE
-        empty = ~np.isin(leaders, table.of[whole.memory.any(axis=1)])
-        self._labels = visits.labelled(leaders, fired | empty, excess + empty, starts, final=self.final)
-        self._missed = (fared != verdicts.RIGHT) & verdicts.judged(steps.log)
-        self._join_excursions()
-
-    def _latest_context(self) -> int:
-        stored = self.map.extras.get("stored_contexts", [0])
-        return int(stored[-1]) if len(stored) else NONE
-
-    def _join_excursions(self) -> None:
-        """A map that is not complete is surprised by its own world too, where the walk leaves what it knows."""
-        labels = self._labels
-        for outside, first, stop in list(visits.runs_of(labels < 0)):
-            context = int(labels[first - 1]) if first else self._latest_context()
-            if not outside or context < 0 or self._is_borrowed(context):
-                continue
-            earlier = np.vstack(
-                [self._stored(context).log, self.pending.log[:first][labels[:first] == context]]
-            )
-            settled, returns = self._is_settled(context), context in labels[stop : stop + 1]
-            longest = EXCURSION if settled else max(EXCURSION, 2 * len(earlier))
-            if returns and stop - first < longest and not fitting.is_complete(self._view(context).map):
-                labels[first:stop] = context
-            elif not settled and len(earlier) and NEW in labels[first:stop]:
-                change = changes.first_change(
-                    np.vstack([earlier, self.pending.log[first:stop]]), len(earlier)
-                )
-                labels[first : stop if change is None else first + max(change - len(earlier), 0)] = context
+            self._labels, self._missed, costs = sorted_by(engine, whole, self.pending, final=self.final)
+        self._activities += costs
 
     def finds_other_world(self) -> bool:
         if not store.has_links(self.map):
             return True
         self._sort()
-        return bool((self._labels == NEW).any())
+        return bool((self._labels < 0).any())
 
     def due(self) -> int:
         """The replays of the present search, or 1 while there are other things to do."""
@@ -172,28 +116,26 @@ class Night:
         )
 
     def _revisit(self, context: int, rows: int) -> None:
-        self.map, stored = contexts.with_contexts(self.map), self._stored(context)
+        self.map, stored = contexts.with_contexts(self.map), Steps.stored_in(self.map, context)
         if not self._missed[:rows].any():
             return self._pass(rows, context)
-        both = stored + self.pending[:rows].begun()
-        if not (self.map.transferring or self._is_settled(context)):
+        both, young = stored + self.pending[:rows].begun(), standing.is_young(self.map, context)
+        if not (self.map.transferring or standing.is_settled(self.map, context)):
             worthwhile = rows >= visits.LEAST_NOVEL or context not in self._labels[rows:]
             return self._begin_search(context, rows) if worthwhile else self._pass(rows, context)
-        steps = (both if self._is_young(context) else both[len(stored) :])[-MOST_UPDATING:].begun()
-        view, structure = self._view(context, both.log), contexts.table_of(self.map).structure[context]
+        steps = (both if young else both[len(stored) :])[-MOST_UPDATING:].begun()
+        view, structure = (
+            contexts.view_of(self.map, context, both.log),
+            standing.structure_of(self.map, context),
+        )
         with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
             fit = fitting.updated(engine, view.map, view.steps(steps.log), steps.signals)
         self._activities += fit.activities
         if fit.misfit > 1 and self._tried_again(context, rows):
             return None
-        if (
-            fit.misfit > 1
-            and self._is_young(context)
-            and len(both) > MOST_TRIED
-            and not self.map.transferring
-        ):
+        if fit.misfit > 1 and young and len(both) > MOST_TRIED and not self.map.transferring:
             return self._begin_search(context, rows, anew=True)  # the structure was only like its own
-        if fit.revised and not self._is_young(context):
+        if fit.revised and not young:
             self.map, both = Steps.forgotten(self.map, context), self.pending[:rows]
         self.map = contexts.merged(self.map, view._replace(map=fit.map), structure)
         covered = min(len(both), 4 * rows) >= COVERING * view.map.in_use.sum()
@@ -204,11 +146,12 @@ class Night:
 
     def _tried(self, structure: int, steps: Steps) -> tuple[fitting.Fit, View] | None:
         """Try steps on a structure, as the context that has walked it most has it."""
-        table, (cell, *_, counts) = contexts.table_of(self.map), store.listed_links(self.map)
-        walked = np.bincount(table.of[cell].clip(0), counts, len(table.structure))
-        source, forced = int((walked * (table.structure == structure)).argmax()), self.map.transferring
-        known, view = self._view(source).map, contexts.view_of(self.map, source, steps.log, remembering=False)
-        if not forced and (view.map.action_labels != known.action_labels or not self._is_settled(source)):
+        source, forced = standing.most_walked(self.map, structure), self.map.transferring
+        known = standing.alone(self.map, source)
+        view = contexts.view_of(self.map, source, steps.log, remembering=False)
+        if not forced and (
+            view.map.action_labels != known.action_labels or not standing.is_settled(self.map, source)
+        ):
             return None
         with self._opened(self._engine_of(stages.sleeping(view.map))) as engine:
             given = view.map, fitting.noise_of(known), view.steps(steps.log), steps.signals
@@ -218,10 +161,10 @@ class Night:
 
     def _tried_again(self, context: int, rows: int) -> bool:
         """A young context may lie askew on its structure. If all its steps and these fit, it is laid out anew."""
-        if not self._is_young(context):
+        if not standing.is_young(self.map, context):
             return False
-        structure, rows = int(contexts.table_of(self.map).structure[context]), min(rows, MOST_TRIED)
-        found = self._tried(structure, self._stored(context) + self.pending[:rows].begun())
+        structure, rows = standing.structure_of(self.map, context), min(rows, MOST_TRIED)
+        found = self._tried(structure, Steps.stored_in(self.map, context) + self.pending[:rows].begun())
         if not found or found[0].misfit > 1 or not (own := contexts.borrowed(self.map, found[1], context)):
             return False
         self.map = contexts.merged(self.map, own, structure)
@@ -241,7 +184,7 @@ class Night:
             return None if self.over else self._pass(rows, NONE)
         if change := changes.first_change(self.pending.log[:rows]):
             rows, ended = change, True
-        if self._tried_again(self._latest_context(), rows):
+        if self._tried_again(standing.latest_context(self.map), rows):
             return None
         length = min(rows, MOST_TRIED)
         while not (best := self._best_fit(length)) and length >= 2 * visits.LEAST_NOVEL:
@@ -250,7 +193,7 @@ class Night:
             self._adopt(best, length)
         elif not ended:
             self.over = True
-        elif self._has_room(len(self._view(NEW).cells) >= LEAST_FREE):
+        elif self._has_room(len(standing.alone(self.map, NEW).theta) >= LEAST_FREE):
             self._begin_search(NEW, rows)
         else:
             self._pass(rows, NONE)
@@ -281,8 +224,8 @@ class Night:
     def _open_search(self, context: int, rows: int, anew: bool) -> Map:
         self._search, self._searched, start = (context, rows, anew), None, self.map
         if context != WHOLE:
-            stored = self._stored(context)
-            view = self._view(NEW if anew else context, (stored + self.pending[:rows]).log)
+            stored = Steps.stored_in(self.map, context)
+            view = contexts.view_of(self.map, NEW if anew else context, (stored + self.pending[:rows]).log)
             self._searched = view._replace(context=context)
             start = store.changed(view.map, Steps(view.steps(stored.log), stored.signals).arrays())
         self._sleeper = Sleeper(start, self._engine_of)
@@ -292,10 +235,7 @@ class Night:
         start, steps = self._open_search(context, rows, anew), self.pending[:rows].begun()
         steps = Steps(self._searched.steps(steps.log), steps.signals) if self._searched else steps
         assert self._sleeper
-        self._activities += [
-            Activity(spike_count=each.spike_count, synaptic_events=each.synaptic_events)
-            for _, each in played(self._sleeper, start, steps)
-        ]
+        self._activities += [cost_of(each) for _, each in played(self._sleeper, start, steps)]
 
     def _end_search(self) -> None:
         assert self._sleeper

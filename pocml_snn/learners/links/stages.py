@@ -9,6 +9,7 @@ from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replaying
 from pocml_snn.learners.paper import Paper
 from pocml_snn.learners.recruitment import Recruitment
+from pocml_snn.model.damage import LESIONS, damage_in
 from pocml_snn.model.engine import Engine, Input
 from pocml_snn.model.map import Map
 
@@ -55,6 +56,6 @@ def known_observations(start: Map) -> int:
 
 
 def may_gain_contexts(start: Map) -> bool:
-    """A context needs links for all its cells. A lesion is a share of the cells, and would take others from more."""
+    """A context needs links for all its cells, and a lesioned map cannot grow."""
     linked = not start.in_use[store.linked_cells(start) :].any()
-    return linked and start.parameters.most_contexts > 1 and recruitment.may_grow(start)
+    return linked and start.parameters.most_contexts > 1 and not damage_in(start.parameters, LESIONS)

@@ -92,6 +92,7 @@ def test_a_test_resumes_and_is_not_taken_for_learning(tmp_path, saving_always):
 
 
 @pytest.mark.filterwarnings("ignore:state cells ran out")
+@pytest.mark.slow
 def test_a_walk_that_is_recorded_resumes_too(tmp_path, saving_always):
     world = pocml.grid(3)
     walk, record = world.walk(500), replace(record_for("spiking"), cells={"state_cells": [1, 4]})

@@ -228,6 +228,18 @@ def test_past_a_limit_it_says_so_and_forgets_nothing(three, bound, cause):
     assert [accuracy(full, world) for world in (A, B, GRID)] == [1, 1, 1]
 
 
+def test_a_lesioned_map_of_several_worlds_predicts_but_does_not_learn(three):
+    assert accuracy(three.with_parameters(state_lesion=0.5), B) < 0.8
+    with pytest.raises(pocml.InputError, match="cannot learn under state_lesion"):
+        learned(B.walk(50), three, state_lesion=0.5)
+
+
+def test_the_last_few_steps_in_another_world_are_left_out():
+    before = learned(GRID.walk(500))
+    after = learned(stream((GRID, 200), (GRID.relabelled(8, 3), 70)), before, patience=1)
+    assert after.contexts == 1 and after.in_use.sum() == 16 and accuracy(after, GRID) == 1
+
+
 def test_a_map_keeps_its_contexts_in_its_file_and_as_it_grows(three, tmp_path):
     three.save(tmp_path / "map.npz")
     assert_same(pocml.CognitiveMap.load(tmp_path / "map.npz"), three)

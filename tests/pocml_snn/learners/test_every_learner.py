@@ -105,7 +105,14 @@ def test_its_parameters_are_the_models(name):
     assert issubclass(pocml.Parameters, LEARNERS[name].parameters)
 
 
-@pytest.fixture(scope="module", params=CASES, ids=["-".join(case) for case in CASES])
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(case, marks=[pytest.mark.slow] * (case[::2] == ("unsupervised", "integrated")))
+        for case in CASES
+    ],
+    ids=["-".join(case) for case in CASES],
+)
 def taught(request):
     name, engine, solver = request.param
     agent = pocml.Agent(start := blank(name, solver), engine)

@@ -30,7 +30,10 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("model", "lesion"), CASES)
+@pytest.mark.parametrize(
+    ("model", "lesion"),
+    [pytest.param(*case, marks=[pytest.mark.slow] * (case[0] == "replay")) for case in CASES],
+)
 def test_a_lesion_costs_the_rate_engine_what_it_costs_the_circuit(model, lesion):
     summary = pocml.run(compare=False, test_steps=300, **MODELS[model], **lesion).summary
     assert summary["rate"]["accuracy"] < 0.8

@@ -113,6 +113,7 @@ def test_a_surprise_chains_the_same_fresh_cells_in_both_engines(
     assert np.abs(rate[0] - spiking[0])[0, [54]].sum() < 0.1
 
 
+@pytest.mark.slow
 def test_the_numpy_target_replays_as_the_compiled_network_does(
     asleep,
 ):

@@ -67,6 +67,7 @@ def test_step_by_step_gives_the_map_of_the_whole_walk(engine):
         assert whole.map.counts.memory[1:].sum() == pytest.approx(len(walk), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_that_holds_through_a_sleep_and_a_saved_map(tmp_path):
     world = pocml.with_bumping(pocml.grid(3)).relabelled(4)
     walk = rewarded(world.walk(1100, episode_steps=100), 4)

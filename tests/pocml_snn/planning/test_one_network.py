@@ -46,6 +46,7 @@ def test_one_process_wakes_sleeps_and_plans_and_a_sleep_in_vain_changes_nothing(
     np.testing.assert_allclose(maps[0].counts.links, maps[1].counts.links, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_the_dopamine_rule_learns_while_acting_and_alike_in_both_engines():
     walk = GRID.walk(150, episode_steps=50)
     walk, maps = replace(walk, signals={"reward": 1.0 * (walk.states == 4) * ~walk.starts}), {}

@@ -95,7 +95,7 @@ def test_vectors_earn_reward_after_a_stop_before_or_after_the_encoder_was_made(s
     ] < 20
 
 
-@pytest.mark.parametrize("engine", ["rate", "spiking"])
+@pytest.mark.parametrize("engine", ["rate", pytest.param("spiking", marks=pytest.mark.slow)])
 def test_a_stop_in_the_test_costs_only_its_episode(log, engine):
     whole = pocml.run(**RUN | {"engine": engine})
     log.clear()

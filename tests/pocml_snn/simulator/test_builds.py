@@ -54,6 +54,7 @@ def test_one_build_serves_every_seed_walk_and_value(own_cache):
     assert compilations() == 0
 
 
+@pytest.mark.slow
 def test_processes_that_meet_a_damaged_entry_rebuild_it_once(own_cache):
     entry, compilations = own_cache
     (entry / "simulator").write_bytes((entry / "simulator").read_bytes()[:1000])

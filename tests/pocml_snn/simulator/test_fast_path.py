@@ -49,7 +49,7 @@ def half_learned():
     [
         {},
         DAMAGE,
-        {"amplitude_code": "thresholds"},
+        pytest.param({"amplitude_code": "thresholds"}, marks=pytest.mark.slow),
         pytest.param({"solver": "integrated"}, marks=pytest.mark.slow),
         pytest.param({"memory_rule": "stdp", "theta_rule": "phase_stdp"}, marks=pytest.mark.slow),
     ],

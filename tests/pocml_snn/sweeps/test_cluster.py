@@ -109,6 +109,7 @@ def numbers(results):
     return [{name: x for name, x in row.items() if not name.endswith("_seconds")} for row in results.rows]
 
 
+@pytest.mark.slow
 def test_workers_without_the_users_files_give_the_local_numbers(cluster, tmp_path):
     cluster.start_workers(2)
     inputs = tmp_path / "inputs"
