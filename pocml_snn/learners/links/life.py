@@ -121,7 +121,7 @@ class Life(Engine):
             if not firing and stop - first >= visits.LULL
         ]
         lasted = len(self._trouble) - max(calm, default=0)
-        if lasted >= visits.LEAST_NOVEL and self.rows >= self.next_look and lasted <= MOST_TRIED + GRAIN:
+        if lasted >= visits.LEAST_NOVEL and self.rows >= self.next_look and lasted <= 2 * MOST_TRIED:
             self.next_look = self.rows + lasted
             return True
         return lasted > 0 and changes.latest_change(self._pending.log[-lasted:]) is not None

@@ -172,9 +172,22 @@ class Night:
         self._labels = self._labels[:0]
         return True
 
-    def _best_fit(self, rows: int) -> View | None:
+    def _fitting_stretch(self, rows: int) -> tuple[View, int, int] | None:
+        """The first few rows may be of the last world, and the later ones of the next."""
+        stop, firsts = (
+            min(rows, MOST_TRIED),
+            (0, visits.LULL)[: 1 + (self.pending.log[0, 0] != NONE and rows >= visits.LEAST_NOVEL)],
+        )
+        while True:
+            for first in firsts:
+                if view := self._best_fit(self.pending[first:stop].begun()):
+                    return view, first, stop
+            if (stop := stop // 2) < visits.LEAST_NOVEL:
+                return None
+
+    def _best_fit(self, steps: Steps) -> View | None:
         structures = np.unique(contexts.table_of(self.map).structure)
-        fits = [found for each in structures if (found := self._tried(each, self.pending[:rows].begun()))]
+        fits = [found for each in structures if (found := self._tried(each, steps))]
         return min(fits, key=lambda each: each[0].misfit)[1] if fits else None
 
     def _explore(self, rows: int, ended: bool) -> None:
@@ -186,11 +199,10 @@ class Night:
             rows, ended = change, True
         if self._tried_again(standing.latest_context(self.map), rows):
             return None
-        length = min(rows, MOST_TRIED)
-        while not (best := self._best_fit(length)) and length >= 2 * visits.LEAST_NOVEL:
-            length //= 2  # the world may have changed again
-        if best:
-            self._adopt(best, length)
+        if found := self._fitting_stretch(rows):
+            view, first, stop = found
+            self._pass(first, NONE)
+            self._adopt(view, stop - first)
         elif not ended:
             self.over = True
         elif self._has_room(len(standing.alone(self.map, NEW).theta) >= LEAST_FREE):

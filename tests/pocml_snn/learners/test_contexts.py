@@ -90,6 +90,14 @@ def test_one_unmarked_stream_from_a_blank_map(stored_rows):
     assert [accuracy(agent.map, world) for world in worlds] == [1] * 4
 
 
+def test_an_upset_just_before_a_change_does_not_spoil_the_trial(first):
+    walk = stream((A, 200), (B, 180))
+    seen = walk.observations.copy()
+    seen[[172, 174, 176, 178]] = (seen[[172, 174, 176, 178]] + 1) % 8
+    both = learned(replace(walk, observations=seen), first)
+    assert both.extras["context_structure"].tolist() == [0, 0] and accuracy(both, B) == 1
+
+
 def test_a_map_that_recruitment_built_is_not_dropped_when_the_world_changes():
     other = GRID.relabelled(8, 3)
     before = learned(GRID.walk(500))
