@@ -25,7 +25,7 @@ def _placed_values(start: Map, shape: Shape) -> dict[str, Any]:
     """The values of the listed links alone, and of silent ones that round their number up."""
     (cell, action, onward, counts), chosen = store.spared_links(start), start.parameters
     counts, terminal = _rounded(counts, chosen.weight_bits), action * shape["linked"] + cell
-    listed = {"links.i": terminal, "links.j": onward, "links.count": counts}
+    listed = {"links.i": terminal, "links.j": onward, "links.count": counts, "links.intact": counts > 0}
     return (
         {name: padded_to(values, shape["placed_links"]) for name, values in listed.items()}
         | rule_values("links", chosen.link_rule, {})

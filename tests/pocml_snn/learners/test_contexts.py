@@ -137,6 +137,8 @@ def test_the_engines_infer_the_same_contexts_and_bind_by_each_ones_phases(three)
     assert [cells[times >= row / 8][0] for row in (40, 80, 120)] == [0, 2, 1]
     novel = (spiking.recording.spikes["novelty_cell"][1] * 8).astype(int)
     assert set(range(150, 180)) <= set(novel) and not set(novel) & {*range(40), 119}
+    counting = pocml.Agent(three).predict(walk, counting=True)
+    assert abs(counting.priors - spiking.priors)[:120].sum(axis=1).mean() / 2 < 0.02
     cut = three.with_parameters(link_lesion=1)
     assert [accuracy(cut, world, "spiking") for world in (B, GRID)] == [1, 1]
 
