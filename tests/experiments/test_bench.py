@@ -42,6 +42,7 @@ def checkout(tmp_path):
     return tmp_path / "other"
 
 
+@pytest.mark.slow
 def test_bench_times_the_engines_another_checkout_and_the_memory(tmp_path, checkout, monkeypatch, capsys):
     monkeypatch.setattr(rounds, "find_spec", lambda _: None)
     monkeypatch.setitem(rounds.CONTENDERS, rounds.STOCK, rounds.Contender(backend="absent"))

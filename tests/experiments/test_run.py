@@ -19,6 +19,7 @@ FIGURES |= {
     "cells_in_use",
     "binding_accuracy",
     "carried_by",
+    "contexts",
     "binding_share",
     "silent_share",
 }

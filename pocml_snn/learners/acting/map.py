@@ -231,22 +231,24 @@ class ActorMap(StoredMap):
 
     @classmethod
     def _from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "ActorMap":
-        variables = {name: arrays[name] for name in arrays if name.rpartition(".")[0] in RULES}
-        return cls(
-            Counts(**{name: arrays[name].astype(float) for name in COUNTS}, variables=variables),
-            tuple(Symbol(*map(str, symbol)) for symbol in header["symbols"]),
-            header["action_labels"],
-            Steps(*(arrays[f"steps.{name}"] for name in Steps._fields)),
-            ActorParameters(**header["parameters"]),
-            **{name: header[name] for name in ("seed", "rows", "slept")},
-            encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
-            shortcuts=arrays["shortcuts"],
-            borrowed=bool(header["borrowed"]),
-            context=header["context"],
-            others=tuple(
-                cls._from_file(
-                    header | dict(own, context=0, of_others=[]), part_of(arrays, f"other{number}.")
-                )
-                for number, own in enumerate(header["of_others"])
-            ),
-        )
+        return _from_arrays(header, arrays)
+
+
+def _from_arrays(header: dict[str, Any], arrays: dict[str, Array]) -> ActorMap:
+    variables = {name: arrays[name] for name in arrays if name.rpartition(".")[0] in RULES}
+    return ActorMap(
+        Counts(**{name: arrays[name].astype(float) for name in COUNTS}, variables=variables),
+        tuple(Symbol(*map(str, symbol)) for symbol in header["symbols"]),
+        header["action_labels"],
+        Steps(*(arrays[f"steps.{name}"] for name in Steps._fields)),
+        ActorParameters(**header["parameters"]),
+        **{name: header[name] for name in ("seed", "rows", "slept")},
+        encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
+        shortcuts=arrays["shortcuts"],
+        borrowed=bool(header["borrowed"]),
+        context=header["context"],
+        others=tuple(
+            _from_arrays(header | dict(own, context=0, of_others=[]), part_of(arrays, f"other{number}."))
+            for number, own in enumerate(header["of_others"])
+        ),
+    )

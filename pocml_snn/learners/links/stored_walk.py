@@ -40,15 +40,15 @@ class Steps:
     @classmethod
     def trimmed(cls, learned: AnyMap, room: int) -> AnyMap:
         """The map with only its latest stored steps."""
-        return cls._keeping(learned, slice(max(len(cls.stored_in(learned)) - room, 0), None))
+        return cls.keeping(learned, slice(max(len(cls.stored_in(learned)) - room, 0), None))
 
     @classmethod
     def forgotten(cls, learned: AnyMap, context: int) -> AnyMap:
         """The map without a context's stored steps, which tell of a world that has since changed."""
-        return cls._keeping(learned, learned.extras["stored_contexts"] != context)
+        return cls.keeping(learned, learned.extras["stored_contexts"] != context)
 
     @classmethod
-    def _keeping(cls, learned: AnyMap, rows: slice | Array) -> AnyMap:
+    def keeping(cls, learned: AnyMap, rows: slice | Array) -> AnyMap:
         tags = learned.extras.get("stored_contexts")
         kept = cls.stored_in(learned)[rows].begun().arrays("stored_signals" in learned.extras)
         return store.changed(learned, kept | ({} if tags is None else {"stored_contexts": tags[rows]}))

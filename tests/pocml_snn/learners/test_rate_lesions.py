@@ -32,7 +32,10 @@ CASES = [
 
 @pytest.mark.parametrize(
     ("model", "lesion"),
-    [pytest.param(*case, marks=[pytest.mark.slow] * (case[0] == "replay")) for case in CASES],
+    [
+        pytest.param(*case, marks=[pytest.mark.slow] * (case[0] in ("recruitment", "replay")))
+        for case in CASES
+    ],
 )
 def test_a_lesion_costs_the_rate_engine_what_it_costs_the_circuit(model, lesion):
     summary = pocml.run(compare=False, test_steps=300, **MODELS[model], **lesion).summary
