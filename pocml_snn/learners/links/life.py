@@ -108,7 +108,7 @@ class Life(Engine):
 
     def _is_contradicted(self) -> bool:
         """Whether a map that was complete has gone wrong. Replaying its old steps would only blur the change."""
-        late = verdicts.judged(self._pending.log)
+        late = verdicts.judged(self._pending.log) if len(self._pending) else self._trouble
         if not (store.found_by_replay(self.map) and stages.may_gain_contexts(self.map) and late.any()):
             return False
         return self._trouble[late].mean() > verdicts.SELDOM and fitting.is_complete(self.map)
