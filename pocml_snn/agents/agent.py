@@ -21,7 +21,7 @@ from pocml_snn.agents.episode import Episode
 from pocml_snn.agents.lesson import lesson_of, recordable, require_moves
 from pocml_snn.agents.loop import Loop, Progress, require_bounded, require_engine
 from pocml_snn.agents.recording import Record
-from pocml_snn.components import encoder
+from pocml_snn.components import contexts, encoder
 from pocml_snn.learners import learner_of
 from pocml_snn.model.counts import NO_PAIRS
 from pocml_snn.model.engine import Activity, Engine, Rows
@@ -188,7 +188,7 @@ class Agent:
             known_start,
             counting,
             min(float(credit / max(priors.any(axis=1).sum(), 1)), 1.0),
-            feed.learner.context_posteriors(feed.map, posteriors),
+            contexts.context_posteriors(feed.map, posteriors),
         )
 
     def next_states(self, states: Sequence[int] | Array, actions: Sequence[int] | Array) -> Array:

@@ -78,9 +78,11 @@ def summed_at(cells: Array, places: Array, shape: tuple[int, ...], weights: Arra
     return np.bincount(flat, weights, math.prod(shape)).reshape(shape)
 
 
-def sum_by_place(session: Session, population: str, weights: Array | None = None) -> Array:
-    """Return the sum of `weights` over the spikes of each cell at each place."""
-    cells, times = session.spikes_of(population)
+def sum_by_place(
+    session: Session, population: str, weights: Array | None = None, spikes: tuple[Array, Array] | None = None
+) -> Array:
+    """Return the sum of `weights` over the spikes of each cell at each place: by default, those recorded."""
+    cells, times = spikes or session.spikes_of(population)
     shape = len(session.cell_labels[population]), len(session.walk.state_labels)
     return summed_at(cells, places_of(session)[(times // timing.CYCLE_SECONDS).astype(int)], shape, weights)
 
@@ -126,10 +128,9 @@ def rate_maps(session: Session, population: str = "state_cells", *, slot: str | 
     prediction or context cell counts as firing wherever its share is large enough for a latency to code.
     """
     places, labels = places_of(session), session.walk.state_labels
-    cells, times = (_spikes_implied if session.engine == "rate" else Session.spikes_of)(session, population)
-    shape, rows = (len(session.cell_labels[population]), len(labels)), times // timing.CYCLE_SECONDS
+    spikes = (_spikes_implied if session.engine == "rate" else Session.spikes_of)(session, population)
     occupancy = np.bincount(places, minlength=len(labels)) * timing.CYCLE_SECONDS
-    rates = ratio(summed_at(cells, places[rows.astype(int)], shape, spikes_in_slot(times, slot)), occupancy)
+    rates = ratio(sum_by_place(session, population, spikes_in_slot(spikes[1], slot), spikes), occupancy)
     return RateMaps(rates, occupancy, session.cell_labels[population], labels, session.place_positions)
 
 

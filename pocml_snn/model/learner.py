@@ -99,10 +99,6 @@ class MapLearner(Learner):
         extras = {**start.extras, **{name: held for name, held in weights.items() if name not in main}}
         return replace(start, **main, extras=extras)
 
-    def context_posteriors(self, learned: Map, posteriors: Array) -> Array:
-        """A column for each context, from one for each state cell."""
-        return posteriors.sum(axis=1, keepdims=True)
-
     def without_observations(self, start: AnyMap) -> AnyMap:
         """Return the map without whatever its `extras` hold of the observations."""
         return start

@@ -274,11 +274,15 @@ class Walk:
         return replace(self, states=None, state_labels=())
 
 
+def moves_made(starts: Array) -> Array:
+    """How far each row is into its episode, given the rows that start one."""
+    rows = np.arange(len(starts))
+    return rows - np.maximum.accumulate(rows * starts)
+
+
 def scored_rows(walk: Walk, skip: int) -> Array:
     """True on the rows that moves led to, but for the first `skip` moves of each episode."""
-    rows = np.arange(len(walk))
-    moves_made = rows - np.maximum.accumulate(rows * walk.starts)
-    scored = moves_made > as_number("skip", skip, 0, np.inf, whole=True)
+    scored = moves_made(walk.starts) > as_number("skip", skip, 0, np.inf, whole=True)
     if not scored.any():
         raise InputError(f"no episode of the walk has more than {skip} moves, so there is nothing to score")
     return scored

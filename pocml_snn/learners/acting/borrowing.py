@@ -19,13 +19,9 @@ from pocml_snn.model.map import Map
 
 FIRST_NAP, LAST_NAP = 32, 2048  # rows in the context
 LENIENCE = 2.0  # on the misfit, since a map that was learned for a goal is rough far from the way there
-FAMILIAR = (
-    2.0  # the count of a borrowed link to a place that was seen. One to any other keeps an exploration bonus
-)
-UNSEEN, BLANK = (
-    0.6,
-    0.15,
-)  # a cell with no count this large has not been seen, and spreads this much over the symbols
+FAMILIAR = 2.0  # the count of a borrowed link to a place that was seen; others keep an exploration bonus
+UNSEEN = 0.6  # a cell with no count this large has not been seen
+BLANK = 0.15  # and spreads this much over the symbols
 
 
 def is_due(rows: int) -> bool:

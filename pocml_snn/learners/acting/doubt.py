@@ -8,15 +8,13 @@ from pocml_snn._support.arrays import NONE, Array
 from pocml_snn.components.contexts import GATING
 from pocml_snn.learners.acting.map import BETWEEN, ActorMap, Steps, Symbol
 from pocml_snn.learners.links.fitting import LEAST_PREDICTED, impurity
+from pocml_snn.worlds.walk import moves_made
 
 Step = tuple[int, Symbol, float, Array]  # as `Mind.add` takes it
 REVIEW = 128  # rows between copies of the map, to go back to once the world proves to have changed
 FEW_EPISODES = 3  # with nothing new in them, for a map to be settled
-JUDGED, FINDING = (
-    16,
-    3,
-)  # the most steps on which a context is judged, and those that it has to find its place
-LEAST_JUDGED = 6
+LEAST_JUDGED, JUDGED = 6, 16  # the fewest and the most steps on which a context is judged
+FINDING = 3  # the steps that it has to find its place
 FORESEEN = 0.2  # the chance that it must give to most of the others
 CONVINCED, LEAST_FOREIGN = 8.0, 24  # the surprise, and the steps without calm, that make a world new
 
@@ -93,8 +91,7 @@ def as_steps(steps: list[Step], learned: ActorMap) -> Steps:
 
 def foresaw(steps: Steps, chances: Array) -> bool:
     """Whether a context predicted these steps, but for the first few of each episode."""
-    rows = np.arange(len(chances))
-    late = rows - np.maximum.accumulate(rows * (steps.actions == NONE)) > FINDING
+    late = moves_made(steps.actions == NONE) > FINDING
     return late.sum() >= FINDING and bool(
         ((chances > FORESEEN) & (steps.symbols != NONE))[late].mean() > LEAST_PREDICTED
     )

@@ -46,7 +46,12 @@ class Mind:
         self._stored, self._shortcuts = list(zip(*learned.steps, strict=True)), learned.shortcuts
         self.rows, self.slept = learned.rows, learned.slept
         self._adopt(learned.counts, np.zeros(learned.cells))
-        self._doubt, self._calm = doubt.Doubt(), learned
+        self._doubt = doubt.Doubt()
+        self._note_calm(learned)
+
+    def _note_calm(self, learned: ActorMap) -> None:
+        """Keep the map to go back to, should the world prove to have changed."""
+        self._calm = learned
         self._settled = learned.parameters.most_contexts > 1 and doubt.is_settled(learned)
 
     def watch(self, watcher: Callable[["Mind", Rows], Activity] | None) -> None:
@@ -122,8 +127,7 @@ class Mind:
         elif learning and self._map.others and borrowing.is_due(self.rows):
             self._borrow()
         if learning and self.rows % doubt.REVIEW == 0 and self._doubt.level < GATING.bar:
-            self._calm = learned = self.map
-            self._settled = learned.parameters.most_contexts > 1 and doubt.is_settled(learned)
+            self._note_calm(self.map)
 
     def _foresees(self, other: ActorMap, latest: list[doubt.Step]) -> bool:
         steps = doubt.as_steps(latest, other)
@@ -201,12 +205,9 @@ class Mind:
 
     def _borrow(self) -> bool:
         """Try the context's steps on the structures of the others, while it is young."""
-        learned = self.map
-        if not (
-            learned.others
-            and 1 < learned.rows <= borrowing.LAST_NAP
-            and sleep.has_room(learned.counts, learned.parameters)
-        ):
+        if not (self._map.others and 1 < self.rows <= borrowing.LAST_NAP):
+            return False
+        if not sleep.has_room((learned := self.map).counts, learned.parameters):
             return False
         wake = self.engine.suspend()
         if not (counts := borrowing.borrowed(learned, self.engine.replayer)):

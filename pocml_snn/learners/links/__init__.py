@@ -54,9 +54,6 @@ class Links(Recruitment):
             return super().with_weights(start, weights)
         return contexts.simplified(contexts.with_arrays(start, weights))
 
-    def context_posteriors(self, learned: Map, posteriors: Array) -> Array:
-        return contexts.context_posteriors(learned, posteriors)
-
     def figures(self, learned: Map) -> dict[str, Any]:
         return super().figures(learned) | {"contexts": contexts.context_count(learned)}
 

@@ -9,6 +9,7 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array
 from pocml_snn.model.engine import Activity, Rows
 from pocml_snn.model.outcomes import score
+from pocml_snn.worlds.walk import moves_made
 
 SILENT, WRONG, RIGHT = range(3)
 LEAST_HELD_OUT, MOST_HELD_OUT = 16, 400
@@ -37,8 +38,7 @@ def held_out(log: Array) -> int:
 
 def judged(log: Array) -> Array:
     """Mark the moves that come late enough in their episode, or the later half if few do."""
-    rows = np.arange(len(log))
-    age = rows - np.maximum.accumulate(rows * (log[:, 0] == NONE))
+    age = moves_made(log[:, 0] == NONE)
     return (age > 0) & (age >= min(FINDING + 1, np.median(age)))
 
 
