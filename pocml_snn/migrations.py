@@ -37,6 +37,11 @@ def _first_learner(protocol: str, asked: object = None) -> str:
     return "recruitment" if protocol == "unsupervised" and asked != "paper" else "paper"
 
 
+def _without_links_learn(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    chosen = dict(parameters)
+    return chosen | {"replays": 0} if chosen.pop("links_learn", None) == "awake" else chosen
+
+
 def map_header(header: dict[str, Any]) -> dict[str, Any]:
     """Return a map's header in today's format."""
     header = {"origin": {}} | header
@@ -44,7 +49,7 @@ def map_header(header: dict[str, Any]) -> dict[str, Any]:
         return header | {"borrowed": False, "context": 0, "of_others": []}
     if header["kind"] != "map":
         return header
-    chosen = dict(header["parameters"])
+    chosen = _without_links_learn(header["parameters"])
     alias, _ = chosen.pop("unaided_rule", None), chosen.pop("carrier", None)
     if header["format"] == 1:
         chosen = FIRST_CODE | {"learner": _first_learner(header["protocol"], alias)} | chosen
@@ -92,7 +97,8 @@ def extras_as_begun(extras: Mapping[str, Array], checkpoint_format: int) -> Mapp
 
 
 def rules_as_begun(names: Iterable[str], checkpoint_format: int) -> list[str]:
-    return [name for name in names if name != "phase_rule" or checkpoint_format == CHECKPOINT_FORMAT]
+    later = ("phase_rule", "plateau_rule") * (checkpoint_format < CHECKPOINT_FORMAT)
+    return [name for name in names if name not in later]
 
 
 def stored_rule(rule: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -176,9 +182,15 @@ def with_first_calibration(start: Any, senses: Array) -> Any:
 def checkpoint_parameters(header: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: stored_rule(value) if isinstance(value, dict) else value
-        for name, value in header.get("parameters", {}).items()
+        for name, value in _without_links_learn(header.get("parameters", {})).items()
         if name not in ("unaided_rule", "carrier")
     }
+
+
+def begins_again(header: Mapping[str, Any]) -> bool:
+    """Whether a checkpoint is of an unsupervised learner with `links_learn=awake`, whose state no engine has now."""
+    chosen = header.get("parameters", {})
+    return chosen.get("links_learn") == "awake" and chosen.get("cells") is not None
 
 
 def is_first_checkpoint_of(header: Mapping[str, Any], start: Any, digest: Callable[[Any], str]) -> bool:
@@ -215,7 +227,10 @@ def _first_sleeper(state: dict[str, Array], now: Mapping[str, Array]) -> dict[st
         "signals": state.get("signals", np.zeros((len(state["log"]), 2))),
     }
     # It noted no remapping, so one is assumed.
-    return dict(now) | walk | (awake | {"remapped": np.array(True)} if now["recruits"] else {})
+    if not now["recruits"]:
+        return dict(now) | walk
+    others = {name: held for name, held in now.items() if not name.startswith("awake.")}
+    return others | walk | awake | {"remapped": np.array(True), "by_plateaus": np.array(False)}
 
 
 def _first_circuit(state: dict[str, Array], now: Mapping[str, Array]) -> dict[str, Array]:

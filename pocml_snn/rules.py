@@ -1,6 +1,14 @@
 """The rules that ship. `--set link_rule=stdp` picks one by name."""
 
-from pocml_snn.plasticity.published import BTSP, REWARD_STDP, SCALING, STDP, TRIPLET
+from pocml_snn.plasticity.published import (
+    BIDIRECTIONAL_BTSP,
+    BTSP,
+    REWARD_STDP,
+    SCALING,
+    STDP,
+    TRIPLET,
+    WTA_STDP,
+)
 from pocml_snn.plasticity.shipped import (
     ANCHORING,
     AVERAGING,
@@ -27,6 +35,7 @@ from pocml_snn.plasticity.shipped import (
 __all__ = [
     "ANCHORING",
     "AVERAGING",
+    "BIDIRECTIONAL_BTSP",
     "BOUNDED",
     "BTSP",
     "CLOSING",
@@ -50,4 +59,5 @@ __all__ = [
     "TRIPLET",
     "UNTIED",
     "WRAPPED",
+    "WTA_STDP",
 ]

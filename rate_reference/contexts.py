@@ -86,9 +86,9 @@ class ContextLearner(LinkedLearner):
         posterior = super()._posterior(prior, seen, teacher, starting, symbols)
         return normalise(posterior * self.admitted) if starting and teacher < 0 else posterior
 
-    def _count(self, cells: Array, given: dict[str, Any]) -> None:
+    def _count(self, cells: Array, given: dict[str, Any], fired: Array) -> None:
         counted = (given["posterior"] > GATING.sure) * (not self.novel[-1])
-        super()._count(cells, given | {"posterior": given["posterior"] * counted})
+        super()._count(cells, given | {"posterior": given["posterior"] * counted}, fired)
 
     def step(self, action: int, seen: int, **given: Any) -> tuple[Array, Array, Array]:
         c, contexts = GATING, len(self.context_psi)

@@ -72,8 +72,12 @@ def learn_links(
     signals: dict[str, Any],
     timing: Timing | None,
     onward: Array | None = None,
+    leading: Array | None = None,
 ) -> None:
-    """The terminals of this action send `belief`. `onward[i, j]` is p(j next | i now), by default the posterior."""
+    """The terminals of this action send `belief`. `onward[i, j]` is p(j next | i now), by default the posterior.
+
+    The update takes `leading` for the belief, if it is given.
+    """
     size = len(belief)
     table, (held,) = links.reshape(-1, size), belief.nonzero()
     if timing:
@@ -82,8 +86,14 @@ def learn_links(
     if rule.idle(**signals):
         return
     terminals = np.arange(len(table)) if rule.every_cycle else action * size + held
-    cells = terminals % size
-    shares = (belief[cells] * (terminals // size == action))[:, None]
+    cells, end = terminals % size, timing.end if timing else 0.0
+    shares = ((belief if leading is None else leading)[cells] * (terminals // size == action))[:, None]
+    if rule.every_cycle and "posterior" in rule.needs:  # so only the links onto cells that fired
+        (fired,) = posterior.nonzero()
+        flow = shares * (posterior[fired] if onward is None else onward[np.ix_(cells, fired)])
+        s = Synapses(**signals, belief=shares.T, posterior=posterior[fired, None], flow=flow.T)
+        return rule.apply("count", table, fired, s, end, axis=1)
     flow = shares * (posterior if onward is None else onward[cells])
-    s = Synapses(**signals, belief=shares, posterior=posterior, flow=flow)
-    rule.apply("count", table, terminals, s, timing.end if timing else 0.0)
+    rule.apply(
+        "count", table, terminals, Synapses(**signals, belief=shares, posterior=posterior, flow=flow), end
+    )

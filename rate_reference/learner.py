@@ -140,7 +140,7 @@ class Learner:
                 self._learn_map(cells, activity, signals, action, bound, rates)
             if rates.memory:
                 given = {"prior": prior, "posterior": posterior, "seen": seen, "symbols": symbols}
-                self._count(cells, signals | given | {"visits": self.visits, "rate": rates.memory})
+                self._count(cells, signals | given | {"visits": self.visits, "rate": rates.memory}, posterior)
         self.memory_rule.now += 4 * SLOT
         self.belief, self.bound = posterior, bound
         return prior, prediction, posterior
@@ -150,10 +150,10 @@ class Learner:
         bound = self.spared.sounding(bind(superpose(self.states, self.belief), self.actions[action]))
         return bound, similarity(self.readers, bound)
 
-    def _count(self, cells: Array, given: dict[str, Any]) -> None:
+    def _count(self, cells: Array, given: dict[str, Any], fired: Array) -> None:
         """What is seen reaches the rule only once the prediction has been made, at the end of the prior's slot."""
         timed = self.memory_rule.timed
-        timing = awake(self.code, 3 * SLOT - self.code.step, given["posterior"]) if timed else None
+        timing = awake(self.code, 3 * SLOT - self.code.step, fired) if timed else None
         learn_memory(self.memory_rule, self.counts, cells, given, timing)
         changed = slice(None) if timed else cells
         self.visits[changed] = self.counts[changed].sum(axis=1)

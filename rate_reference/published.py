@@ -1,4 +1,4 @@
-"""The twins of the published rules, for the links or the memory.
+"""The twins of the published rules, for the links, the memory or the dendrites of plateaus.
 
 One that acts at spikes is called at each of its events, which `s.event` names: "pre", "post" or "update". Its traces
 have decayed by then. Changes are shares of `ceiling`.
@@ -65,3 +65,24 @@ def scaling(s: Synapses) -> None:
     hebbian = (s.belief if hasattr(s, "belief") else s.observed) * s.posterior
     change = hebbian + (s.target - s.posterior) * s.count**2 / s.slowness
     s.count = np.clip(s.count + s.rate * change, 0, s.ceiling)
+
+
+def wta_stdp(s: Synapses) -> None:
+    s.count = s.count + s.rate * (s.flow - s.eta * s.posterior * s.count)
+
+
+def _gain(overlap: Array, middle: float, width: float) -> Array:
+    low, high, found = (np.tanh((x - middle) / width) for x in (0, 1, overlap))
+    return (found - low) / (high - low)
+
+
+def bidirectional_btsp(s: Synapses) -> None:
+    if s.event == "pre":
+        s.eligibility = s.eligibility + s.efficacy * (1 - s.eligibility)
+    elif s.event == "update":
+        risen = np.expm1(s.plateau * 125 / s.tau_instruction) * np.exp(-125 / s.tau_instruction)
+        s.instruction = np.clip(s.instruction + risen / (1 - np.exp(-300 / s.tau_instruction)), 0, 1)
+        overlap = s.eligibility * s.instruction
+        up = s.k_plus * _gain(overlap, s.middle_plus, s.width_plus) * (1 - s.weight)
+        down = s.k_minus * _gain(overlap, s.middle_minus, s.width_minus) * s.weight
+        s.weight = np.clip(s.weight + s.rate * 0.125 * (up - down), 0, 1)

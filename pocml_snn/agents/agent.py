@@ -81,6 +81,7 @@ class Agent:
         protocol: str | None = None,
         *,
         epochs: int = 1,
+        plateaus: Sequence[tuple[int, int]] | Array | None = None,
         record: Record | None = None,
         checkpoint: PathLike | None = None,
         progress: Progress | None = None,
@@ -90,11 +91,12 @@ class Agent:
         "grounded" is told every state. "transfer" learns the memory only, and is told each episode's first state if
         the map names its states. "unsupervised" is told none, and gives each new world a context. A long run keeps
         its state in the file `checkpoint`, and the same call resumes from it. `progress` is called with the rows done
-        and the rows in all, which rise by the rows to be replayed if the walk ends in a sleep.
+        and the rows in all, which rise by the rows to be replayed if the walk ends in a sleep. `plateaus` has pairs of a
+        row, counted through all epochs, and a free cell that is given a plateau there.
         """
         loop, protocol = Loop(checkpoint, progress), protocol or self.map.protocol
         epochs = as_number("epochs", epochs, 1, timing.MOST_ROWS, whole=True)
-        lesson = lesson_of(self.map, walk, protocol, epochs, self.engine, self.backend, loop.saved)
+        lesson = lesson_of(self.map, walk, protocol, epochs, self.engine, self.backend, loop.saved, plateaus)
         feed, tally = lesson.feed, loop.tally
         _warn_of_idle_rules(feed)
         if record:

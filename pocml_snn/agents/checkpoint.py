@@ -72,8 +72,9 @@ class Checkpoint:
                 f"{'have' if changed[1:] else 'has'} changed since it was written; remove it for a run of one version",
                 stacklevel=5,
             )
-        arrays, self._arrays = self._arrays, {}
-        tally |= self.header.get("tally", {})
+        going_on = not migrations.begins_again(self.header)
+        arrays, self._arrays = self._arrays if going_on else {}, {}
+        tally |= self.header.get("tally", {}) if going_on else {}
         for name, values in part_of(arrays, "tally.").items():
             tally[name] = [values] if isinstance(tally.get(name), list) else values
         self.header = {"run": run.digest, "parameters": plain(run.parameters.as_dict()), "made_by": now}

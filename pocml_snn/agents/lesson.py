@@ -14,8 +14,10 @@ from pocml_snn._support.schema import as_number
 from pocml_snn.agents import senses
 from pocml_snn.agents.checkpoint import Checkpoint, Identity, digest_of
 from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
+from pocml_snn.components import plateaus
 from pocml_snn.components.links import store
 from pocml_snn.learners import learner_of
+from pocml_snn.learners.links import stages
 from pocml_snn.model import counts
 from pocml_snn.model.engine import Engine
 from pocml_snn.model.feed import Feed
@@ -66,6 +68,30 @@ class Lesson(NamedTuple):
         return saved.is_of(self.identity)
 
 
+def _with_aims(start: CognitiveMap, aims: Any, rows: int) -> CognitiveMap:
+    if start.parameters.learner != "links" or start.names_states or start.transferring:
+        raise InputError("plateaus can be aimed only where the learner links learns unsupervised")
+    if start.contexts > 1 or not stages.by_plateaus(start):
+        cause = (
+            "has several contexts" if start.contexts > 1 else "finds its states by binding; set binding=false"
+        )
+        raise InputError(f"no plateau can be aimed, since this map {cause}")
+    pairs = list(aims) if np.iterable(aims) else [aims]
+    for pair in (pair for pair in pairs if np.shape(pair) != (2,)):
+        raise InputError(
+            f"plateaus must be pairs of a row and a cell, as in [(130, 63)]; {pair!r} is no pair"
+        )
+    at, cells = (
+        np.array(
+            [as_number(f"a plateau's {name}", pair[side], 0, count - 1, whole=True) for pair in pairs], int
+        )
+        for side, (name, count) in enumerate((("row", rows), ("cell", store.linked_cells(start))))
+    )
+    for cell in cells[start.in_use[cells]]:
+        raise InputError(f"cell {cell} already stands for a state, and only a free cell can gain a field")
+    return store.changed(start, {plateaus.store.AIMS: np.column_stack([at, cells])})
+
+
 def lesson_of(
     start: CognitiveMap,
     walk: Walk,
@@ -74,6 +100,7 @@ def lesson_of(
     engine: str,
     backend: str,
     saved: Checkpoint | None = None,
+    aims: Any = None,
 ) -> Lesson:
     """Refuse a checkpoint of another lesson."""
     if transferring := protocol == "transfer" and not start.names_states:
@@ -103,6 +130,7 @@ def lesson_of(
         ready = replace(
             senses.with_observations_for(ready, given), protocol=protocol, transferring=transferring
         )
+        ready = ready if aims is None else _with_aims(ready, aims, len(walk) * epochs)
         feed = Feed(learner_of(ready.parameters), ready, given, terms, epochs)
         feed.require_known_labels()
         lesson = Lesson(begun, feed, engine, saved.begun if saved else migrations.CHECKPOINT_FORMAT)
@@ -142,11 +170,16 @@ def recordable(feed: Feed, engine: str) -> Recordable:
         rule = getattr(start.parameters, f"{pathway_of_variable(name + '.')}_rule")
         weights |= {f"{name}.{variable}": pathway for variable in variables_of(rule)}
 
+    if "dendrites" in cells:
+        weights["fields"] = Pathway((store.linked_cells(start),) * 2, "state_cells")
+
     def read(running: Engine, names: Collection[str]) -> dict[str, Array]:
         """Cells that a new context adds past the map's last are left out, and its sleeps keep no rule's variable."""
         found = running.weights()
         if "links" in names:
             found["links"] = store.links_of(learner.with_weights(start, {"moves": start.moves} | found))
+        if "fields" in names:
+            found["fields"] = plateaus.store.fields_of(found, max(len(found["theta"]), len(start.theta)))
         found["link_memory"] = found["memory"]
         shapes = {name: weights[name].shape for name in names}
         return {
@@ -163,4 +196,5 @@ def recordable(feed: Feed, engine: str) -> Recordable:
         replay_time_steps=start.parameters.replay_steps,
         integrated=start.parameters.solver == "integrated",
         read=read,
+        has_activity=True,
     )

@@ -19,7 +19,7 @@ from pocml_snn.model.engine import Activity, Engine
 from pocml_snn.model.outcomes import Recording, Replay
 from pocml_snn.model.recordable import Recordable
 
-WEIGHTS = ("theta", "theta_back", "psi", "memory", "links", "link_memory", "rewards", "encoder")
+WEIGHTS = ("theta", "theta_back", "psi", "memory", "links", "link_memory", "fields", "rewards", "encoder")
 BYTES_PER_SPIKE = 12
 
 
@@ -30,12 +30,14 @@ class Record:
     `spikes` and `voltages` name populations: "state_cells", "oscillators", "prediction_cells",
     "action_cells" or "observation_cells", or a learner's own. With an `assembly`, "state_cells" has the first
     spike of each volley, and "assembly_cells" has every cell's. `weights` names pathways, which are sampled
-    `every` so many rows: "theta", "psi", "memory", "links", "encoder", an actor's "rewards" or, if untied,
+    `every` so many rows: "theta", "psi", "memory", "links", "fields", "encoder", an actor's "rewards" or, if untied,
     "theta_back". Along a trajectory a row is a theta cycle, and the weights are "theta" and "memory", that
     of the senses. "theta.trace" names a variable of that pathway's rule.
     `cells` picks cells of a population, and so the rows of its weights. `intervals` holds
     (first row, row after the last). A record that could pass `megabytes` is refused; where its size cannot be
     known beforehand, the call stops when it does pass.
+
+    With `activity`, either engine records along a walk what each state cell codes on each row, and its plateaus.
 
     The cells of a sleep are "link_cells", "time_cells", "surprise_cell" and "bump_cell". They are recorded in its
     last so many `replays`, after each of which its "links" and "link_memory" are sampled.
@@ -44,6 +46,7 @@ class Record:
     spikes: Sequence[str] = ()
     voltages: Sequence[str] = ()
     weights: Sequence[str] = ()
+    activity: bool = False
     cells: Mapping[str, Sequence[int]] = field(default_factory=dict)
     intervals: Sequence[tuple[int, int]] | None = None
     every: int = 100
@@ -129,6 +132,8 @@ def _checked_cells(name: str, given: Sequence[int], count: int) -> Array:
 def _require_present(record: Record, call: Recordable) -> None:
     if call.engine == "rate" and (record.spikes or record.voltages):
         raise InputError("the rate engine has no spikes or voltages to record")
+    if record.activity and not call.has_activity:
+        raise InputError(f"activity is recorded along an Agent's walk, and {call.name} has none to give")
     if record.voltages and not call.integrated:
         raise InputError('voltages are recorded with the parameter solver="integrated"')
     if "theta_back" in record.weights and "theta_back" not in call.weights:
@@ -209,6 +214,10 @@ class Recorder:
         shapes: dict[str, tuple[int, ...]] = {
             f"voltages.{name}": (steps * call.time_steps, self._count(name)) for name in awake.voltages
         }
+        if self.record.activity:
+            shapes |= dict.fromkeys(
+                ("activity.levels", "activity.plateaus"), (steps, self._count("state_cells"))
+            )
         for name in self.record.weights:
             (*outer, rows, columns), _, late, _ = call.weights[name]
             rows = rows if isinstance(picked := self._picked(name), slice) else len(picked)
@@ -289,6 +298,12 @@ class Recorder:
         self._keep("cells", {name: cells for name, (cells, _) in spikes.items()})
         self._keep("times", {name: times for name, (_, times) in spikes.items()})
         self._keep("voltages", voltages)
+        if self.record.activity and self._watching and activity.posteriors.ndim == 2:
+            shown = activity.posteriors + activity.readouts.get("fields", 0)
+            own = {"levels": shown, "plateaus": activity.readouts.get("plateaus", 0 * shown)}
+            self._keep(
+                "activity", {name: own[name][:, self._cells.get("state_cells", slice(None))] for name in own}
+            )
         self._replays += [Replay(each.rows, *self._chosen(each, self._asleep)) for each in activity.replays]
 
     def _chosen(
@@ -355,6 +370,9 @@ class Recorder:
             self._sampled(self._done),
             tuple(self._replays),
             found["replay_weights"],
+            found["activity"].get("levels"),
+            found["activity"]["plateaus"] > 0 if self.record.activity else None,
+            self._watched(self._done * self.record.activity),
         )
 
 

@@ -16,6 +16,7 @@ from pocml_snn.analysis.tables import results_table
 from pocml_snn.analysis.trials import (
     PopulationCorrelation,
     TrialActivity,
+    learning_activity,
     population_correlation,
     trial_activity,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "gridness",
     "label_scores",
     "lap_cells",
+    "learning_activity",
     "map_origin",
     "median_error",
     "pairing",

@@ -9,6 +9,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, stream
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.schema import as_number
+from pocml_snn.components.plateaus import CONSTANTS
 from pocml_snn.plasticity.finding import find_rule, shipped
 from pocml_snn.plasticity.rule import Rule, compiled_form, decays_of
 from pocml_snn.plasticity.vocabulary import IN_SPACE, PHASES, VOCABULARY
@@ -48,7 +49,9 @@ def _found(rule: Rule | str, pathway: str | None) -> Rule:
 
 
 def _lags_for(rule: Rule) -> Array:
-    """Four time constants of the rule's fastest trace each way, or else one theta cycle."""
+    """Four time constants of the rule's fastest trace each way, or else one theta cycle. For a plateau, 5 s."""
+    if rule.modifies == "plateau":
+        return np.linspace(-5000, 5000, 81)
     fastest = max((-slope for slope, _ in decays_of(rule).values()), default=0)
     return np.linspace(-1, 1, 81) * (min(4000 / fastest, 20_000) if fastest > 0 else 80)
 
@@ -81,7 +84,7 @@ def pairing(
     """Make two cells fire `pairs` times at `frequency` Hz, at each lag in ms, and measure their synapse's change.
 
     `rule` is a `Rule`, a file or a name, which means the links' rule unless `pathway` says otherwise. The weight
-    begins at `start`: by default half the rule's ceiling, or 1 for a count and 0 for a phase. Each postsynaptic
+    begins at `start`: by default half the rule's ceiling, or 1 for a count and 0 for a phase or a field. Each postsynaptic
     spike comes with a plateau, and `reward` comes `reward_delay` ms after each pair. `efficacy` holds the
     probabilities that the pre- and the postsynaptic spikes stand for. Times are rounded to 0.5 ms.
 
@@ -94,7 +97,8 @@ def pairing(
     period = round(1000 / STEP / as_number("frequency", frequency, 1e-3, 500))
     delay = round(as_number("reward_delay", reward_delay, -1e6, 1e6) / STEP)
     delay *= "reward" in compiled_form(rule)["reads"]  # else the protocol ends with the last pair's cycle
-    usual = rule.parameters.get("ceiling", 2) / 2 * (rule.modifies not in PHASES)
+    at_dendrite = rule.modifies == "plateau"
+    usual = rule.parameters.get("ceiling", 2) / 2 * (rule.modifies not in PHASES and not at_dendrite)
     start = as_number("start", usual if start is None else start, -1e12, 1e12)
     if np.shape(efficacy) != (2,):
         raise InputError(
@@ -106,6 +110,7 @@ def pairing(
     first = (max(-steps.min(), -delay, 0) // CYCLE + 1) * CYCLE + CYCLE // 2  # in the middle of a cycle
     rewarded = first + np.maximum(padded, 0) + delay
     length = ((first + max(steps.max(), 0) + max(delay, 0) + (pairs - 1) * period) // CYCLE + 1) * CYCLE
+    length += at_dendrite * round(CONSTANTS.rule_steps) * CYCLE
     if length > MOST_STEPS:
         raise InputError(
             f"this protocol lasts over {MOST_STEPS * STEP / 1000:,.0f} s; use fewer pairs, or faster"
@@ -128,8 +133,9 @@ def pairing(
         }
         values |= {f"{side}_cells.{name}": value for name, value in cells.items()}
 
+    own = {"pathway": rule.modifies, "every_cycle": rule.every_cycle or at_dendrite}
     shape = {
-        "rule": compiled_form(rule) | {"at_post": rule.modifies == "memory"},
+        "rule": compiled_form(rule) | own,
         "weight": weight,
         "count": size,
     }

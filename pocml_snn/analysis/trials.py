@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.analysis.places import places_of, ratio, spikes_in_slot
 from pocml_snn.analysis.session import Session
+from pocml_snn.model.map import numbered
+from pocml_snn.model.outcomes import Recording
 from pocml_snn.worlds.walk import Walk
 
 
@@ -19,13 +22,14 @@ class TrialActivity:
     """`values[trial, step, cell]`, with NaN past the end of a shorter trial. `kinds` names each trial's kind.
 
     `seen[kind]` has what that kind shows at each of its steps. Make one with `trial_activity`, or from a
-    recording of your own.
+    recording of your own. `plateaus` is indexed as `values`, and true where one began.
     """
 
     values: Array
     kinds: tuple[str, ...]
     seen: dict[str, tuple[str, ...]]
     cell_labels: tuple[str, ...]
+    plateaus: Array | None = None
 
     def __post_init__(self) -> None:
         values = np.asarray(self.values, dtype=float)
@@ -34,6 +38,8 @@ class TrialActivity:
             raise InputError(
                 "values must be indexed [trial, step, cell], with a kind per trial and a label per cell"
             )
+        if self.plateaus is not None and np.shape(self.plateaus) != values.shape:
+            raise InputError("plateaus must be indexed as values is")
         if set(self.kinds) != set(self.seen):
             raise InputError("seen must list the steps of each kind of trial, and of no other")
         for kind, seen in self.seen.items():
@@ -102,10 +108,27 @@ def trial_activity(
     The activity is each state cell's share of the posterior, on either engine. With `population`, it is
     that population's spikes in each theta cycle, or in one `slot` of it, as in `rate_maps`.
     """
-    walk = session.walk
-    trials = _whole_trials(walk, places_of(session))
-    activity, labels = _by_row(session, population, slot)
-    seen = {}
+    return _by_trial(session.walk, places_of(session), *_by_row(session, population, slot))
+
+
+def learning_activity(walk: Walk, recording: Recording | None) -> TrialActivity:
+    """Cut what `Record(activity=True)` recorded along a walk into its whole trials, as `trial_activity` does.
+
+    The cells are numbered as the record's columns are.
+    """
+    if recording is None or recording.activity is None:
+        raise InputError("this needs the recording of a call with record=Record(activity=True)")
+    if walk.states is None or not np.array_equal(recording.activity_rows, np.arange(len(walk))):
+        raise InputError("this needs a walk with its true states, and a recording of each of its rows, once")
+    labels = numbered(recording.activity.shape[1], "cell")
+    cut, plateaus = (
+        _by_trial(walk, walk.states, x, labels) for x in (recording.activity, recording.plateaus)
+    )
+    return replace(cut, plateaus=plateaus.values > 0)
+
+
+def _by_trial(walk: Walk, states: Array, activity: Any, labels: tuple[str, ...]) -> TrialActivity:
+    trials, seen = _whole_trials(walk, states), {}
     for kind in dict.fromkeys(kind for kind, _ in trials):
         shown = walk.observations[[rows for own, rows in trials if own == kind]]
         seen[kind] = tuple(walk.observation_labels[Counter(step).most_common(1)[0][0]] for step in shown.T)

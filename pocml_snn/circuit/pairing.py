@@ -27,6 +27,7 @@ cycle : integer (shared, constant)
 code : 1 (shared, constant)    # the probability that its spike stands for
 active : 1                     # 1 once it has fired in this cycle
 fired_at : second
+lasting : 1                    # the cycles that a plateau has left
 """
 POSTSYNAPTIC = """
 reward_size : 1 (shared, constant)
@@ -34,7 +35,7 @@ first_reward : integer (constant)
 """
 # Has a reward come due by the end of this cycle, and not by its start?
 DUE = "clip((step - step % cycle + {} - first_reward)//period + 1, 0, pairs)"
-BEGIN = f"active = 0; reward = reward_size*({DUE.format('cycle - 1')} - {DUE.format('-1')})"
+BEGIN = f"active = 0; lasting -= 1; reward = reward_size*({DUE.format('cycle - 1')} - {DUE.format('-1')})"
 SYNAPSE = """
 heard_noise_offset : 1 (shared, constant)
 learning_rate : 1 (shared, constant)
@@ -66,7 +67,11 @@ def build(rule: dict[str, Any], weight: str, count: int) -> Any:
     # Brian2 leaves out a table that nothing reads.
     drawing = any(DRAW.search(re.sub(r"#.*", "", rule[part])) for part in ("update", "on_pre", "on_post"))
     options = {"clock": clock, "namespace": CONSTANTS | ({"uniform_draws": draws} if drawing else {})}
-    firing = {"threshold": "v > v_peak", "reset": "v = 0*mV; active = 1; fired_at = t", "method": "euler"}
+    firing = {
+        "threshold": "v > v_peak",
+        "reset": "v = 0*mV; active = 1; fired_at = t; lasting = 300*ms/(4*gamma)",
+        "method": "euler",
+    }
     ending = {"learn": "step % cycle == cycle - 1" + " and active > 0" * (not rule["every_cycle"])}
     ending |= {"begin": "step % cycle == 0"}
     pre = NeuronGroup(count, CELL, events=dict(ending), name="pre_cells", **firing, **options)
@@ -80,9 +85,8 @@ def build(rule: dict[str, Any], weight: str, count: int) -> Any:
         reset_before_synapses(cells)
 
     phases = dict.fromkeys(("expected_phase", "spike_phase"), "phase")
-    fitted = FittedRule(
-        rule, NAMES | phases | ({"posterior": _PRE} if weight == "theta" else {}), synapse="i"
-    )
+    own = {"theta": {"posterior": _PRE}, "plateau": {"plateau": "clip(lasting_post, 0, 1)"}}
+    fitted = FittedRule(rule, NAMES | phases | own.get(rule["pathway"], {}), synapse="i")
 
     def code(part: str, **names: str) -> str:
         return rule[part] and statements(f"phase = {weight} + {_LEAD}", fitted.update(weight, part, **names))
@@ -92,7 +96,7 @@ def build(rule: dict[str, Any], weight: str, count: int) -> Any:
         {"post": code("on_post", efficacy="code_post")},
     )
     # The memory's update is at the synapses of the postsynaptic cell, and any other's at those of the presynaptic.
-    (on_post if rule["at_post"] else on_pre)["learn"] = code("update")
+    (on_post if rule["pathway"] == "memory" else on_pre)["learn"] = code("update")
     synapses = Synapses(
         pre,
         post,

@@ -46,10 +46,11 @@ third_factor : 1 (linked)
 """
 
 # With no move to bind, the belief is not replayed. An episode's first prior is the visit count (Eq 24).
-EXCITE = """
+WEIGHED = "likelihood*(starting*(visits + pseudo_count) + (1 - starting)*(expectation + leak))"
+EXCITE = f"""
 replayed = belief*int(action >= 0)
 matched = clip(similarity - floor_level*read_noise, 0, inf)
-weighed = likelihood*(starting*(visits + pseudo_count) + (1 - starting)*(expectation + leak))
+weighed = {WEIGHED}
 inferred = int(teacher < 0)*weighed + int(i == teacher)
 excitation = int(alive)*(int(slot == BELIEF)*replayed + int(slot == PRIOR)*matched + int(slot == POSTERIOR)*inferred)
 """
@@ -118,12 +119,14 @@ def state_cells(
     excite: str = EXCITE,
     rates: str = "theta_rate + psi_rate + memory_rate",
     then: str = "",
+    driven: str = "",
 ) -> tuple[Any, Any, Any]:
     """Return the cells, their inhibitory pool, and the synapses onto it.
 
     The event "learn" ends each cycle in which the sum `rates` is above 0, and runs `then`. While the pool's
     variable `called_on` is 1, cells get input to their membranes in mid-slot, as all do while planning. They
-    are otherwise left alone after their last spike, `unless` this variable is 1.
+    are otherwise left alone after their last spike, `unless` this variable is 1. `driven` may add to their drive, past
+    the pooled inhibition.
     """
     eligible = "" if learn_every_cycle else " and prior + posterior > 0"
     cells = rhythm.cells(
@@ -152,7 +155,13 @@ def state_cells(
     undisturbed = "mode != PLANNING" + f" && (mode != AWAKE || {called_on} == 0)" * bool(called_on)
     undisturbed += f" && {unless} == 0" * bool(unless)
     pooling = latency_cells.inhibit(
-        rhythm, cells, pool, excite, after=HOLD + DAMAGE, on_spike=POOL_SPIKE, undisturbed=undisturbed
+        rhythm,
+        cells,
+        pool,
+        excite,
+        after=HOLD + driven + DAMAGE,
+        on_spike=POOL_SPIKE,
+        undisturbed=undisturbed,
     )
     link(cells, pool, "read_noise", "belief_mass", "belief_energy", "prior_mass", "posterior_mass")
     link(cells, rhythm.pacemaker, "cos_gamma", "sin_gamma", "last_step")

@@ -8,6 +8,7 @@ from pocml_snn._support.schema import schema, setting
 from pocml_snn.components.contexts import ContextParameters
 from pocml_snn.components.encoder import EncoderParameters
 from pocml_snn.components.links import LinkParameters
+from pocml_snn.components.plateaus import PlateauParameters
 from pocml_snn.components.recruitment import RecruitmentParameters
 from pocml_snn.components.rem import RemParameters
 from pocml_snn.components.replay import ReplayParameters
@@ -34,6 +35,7 @@ class Parameters(
     ContextParameters,
     RemParameters,
     ReplayParameters,
+    PlateauParameters,
     LinkParameters,
     RecruitmentParameters,
 ):

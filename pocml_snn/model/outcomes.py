@@ -37,6 +37,8 @@ class Recording:
     `spikes[population]` is (cells, times). `voltages[population]` is in volts, a row per `voltage_times`.
     `weights[pathway][k]` holds the weights after `weight_rows[k]` rows. `replays` holds the last replays of
     the sleep that followed the walk, if there was one, and `replay_weights[pathway][k]` the weights after each.
+    `activity[k, cell]` is a state cell's share of the posterior on row `activity_rows[k]` or, if the cell is free, its
+    field. `plateaus[k, cell]` is true where a plateau began.
     """
 
     spikes: dict[str, tuple[Array, Array]]
@@ -46,6 +48,9 @@ class Recording:
     weight_rows: Array
     replays: tuple[Replay, ...] = ()
     replay_weights: dict[str, Array] = field(default_factory=dict)
+    activity: Array | None = None
+    plateaus: Array | None = None
+    activity_rows: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,6 +45,7 @@ class Recordable:
     step_seconds: float = timing.CYCLE_SECONDS
     integrated: bool = True  # whether the solver computes voltages
     read: Callable[[Engine, Collection[str]], Mapping[str, Array]] = _weights_of
+    has_activity: bool = False  # whether the state cells' activity and plateaus can be recorded
 
     @property
     def foreseeable(self) -> bool:

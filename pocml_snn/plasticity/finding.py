@@ -8,13 +8,13 @@ from pathlib import Path
 from pocml_snn import migrations
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.plasticity import shipped as rules
-from pocml_snn.plasticity.published import FOR_LINKS, FOR_MEMORY
+from pocml_snn.plasticity.published import ALL
 from pocml_snn.plasticity.rule import Rule, compiled_form
 
 
 def shipped(pathway: str) -> dict[str, Rule]:
     found = (rule for rule in vars(rules).values() if isinstance(rule, Rule))
-    return {rule.name: rule for rule in (*found, *FOR_LINKS, *FOR_MEMORY) if rule.modifies == pathway}
+    return {rule.name: rule for rule in (*found, *ALL) if rule.modifies == pathway}
 
 
 def split_rule_file(text: str) -> tuple[Path, str] | None:

@@ -1,4 +1,4 @@
-"""Rules from the literature. Each is written for the links, and serves the memory too.
+"""Rules from the literature. Most are written for the links, and serve the memory too.
 
 Times are in ms, and amplitudes are shares of `ceiling`. A spike counts as efficacy**graded: with `graded` at 1, as
 the probability that it codes, and at 0 as one, however late it comes.
@@ -15,6 +15,9 @@ The papers' own pages were not at hand. The tests hold the spiking synapses to w
   A third party's copy of daspnet.m has nearest spikes, A₋/A₊ = 1.5, a dose of 0.5 on a tonic 0.002, and a change
   every 10 ms.
 - scaling: the fixed point of Brian2's examples/frompapers/Tetzlaff_2015.py.
+- btsp, as a plateau_rule: the equations of Milstein et al. (2021), with the constants of the network model in the
+  authors' code. Ours integrates them once a step, and each spike takes the eligibility towards 1 by its efficacy.
+- wta_stdp: the equation of Kappel, Nessler and Maass (2014), to first order in η.
 """
 
 from dataclasses import replace
@@ -26,6 +29,7 @@ _RANGES = {
     "graded": (0, 1),
     "ceiling": (1e-6, 1e9),
     "target": (0, 1),
+    "eta": (0, 1),
     "slowness": (1e-3, 1e12),
     "tau_weight": (1e-3, 1e9),
 }
@@ -142,7 +146,56 @@ SCALING = _rule(
     every_cycle=True,
 )
 
-FOR_LINKS = (STDP, TRIPLET, BTSP, REWARD_STDP, SCALING)
-FOR_MEMORY = tuple(
-    replace(rule, modifies="memory", update=rule.update.replace("belief", "observed")) for rule in FOR_LINKS
+# Kappel, Nessler and Maass (2014): Δw = η(x·exp(−w) − 1) at each postsynaptic spike, with count = exp(w)/η.
+# The presynaptic trace x is the chance that this link brought the spike.
+WTA_STDP = _rule(
+    "wta_stdp",
+    {},
+    {"eta": 0.005},
+    update="count += rate*posterior*(flow/clip(posterior, 1e-30, inf) - eta*count)",
+    every_cycle=True,
+)
+
+
+def _gain(side: str) -> str:
+    """A sigmoid of the overlap, 0 at 0 and 1 at 1."""
+    low, high, found = (f"tanh(({x} - middle_{side})/width_{side})" for x in (0, 1, "overlap"))
+    return f"({found} - {low})/({high} - {low})"
+
+
+# Milstein et al. (2021). A step lasts 125 ms and a plateau 300, which takes the instruction to 1. Rates are per second.
+BIDIRECTIONAL_BTSP = Rule(
+    "btsp",
+    "plateau",
+    equations="""
+    deligibility/dt = -eligibility/(tau_eligibility*ms) : 1 (event-driven)
+    dinstruction/dt = -instruction/(tau_instruction*ms) : 1 (event-driven)
+    """,
+    on_pre="eligibility += efficacy*(1 - eligibility)",
+    update=f"""
+    risen = exp((plateau - 1)*125/tau_instruction) - exp(-125/tau_instruction)
+    instruction = clip(instruction + risen/(1 - exp(-300/tau_instruction)), 0, 1)
+    overlap = eligibility*instruction
+    up = k_plus*{_gain("plus")}*(1 - weight)
+    down = k_minus*{_gain("minus")}*weight
+    weight = clip(weight + rate*0.125*(up - down), 0, 1)
+    """,
+    parameters={"tau_eligibility": 1664.0, "tau_instruction": 437.0, "k_plus": 1.11, "k_minus": 0.425}
+    | {"middle_plus": 0.415, "width_plus": 0.454, "middle_minus": 0.026, "width_minus": 0.1},
+    ranges=dict.fromkeys(("tau_eligibility", "tau_instruction"), (1, 1e9))
+    | dict.fromkeys(("k_plus", "k_minus"), (0, 8))
+    | dict.fromkeys(("middle_plus", "middle_minus"), (0, 1))
+    | dict.fromkeys(("width_plus", "width_minus"), (1e-3, 10)),
+    twin=twins.bidirectional_btsp,
+)
+
+_FOR_BOTH = (STDP, TRIPLET, BTSP, REWARD_STDP, SCALING)
+ALL = (
+    *_FOR_BOTH,
+    *(
+        replace(rule, modifies="memory", update=rule.update.replace("belief", "observed"))
+        for rule in _FOR_BOTH
+    ),
+    WTA_STDP,
+    BIDIRECTIONAL_BTSP,
 )

@@ -28,8 +28,8 @@ PAPER_FEEDBACK = "gain*(theta - expected_phase)"
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule for one pathway: `modifies` is "theta", "psi", "phase", "memory", "link", "encoder", "reward",
-    "place" or "sense".
+    """A rule for one pathway: `modifies` is "theta", "psi", "phase", "memory", "link", "plateau", "encoder",
+    "reward", "place" or "sense".
 
     `update` holds the statements that run at the end of a transition, at the synapses of the cells that
     fired in it, or with `every_cycle` at all synapses. `equations` declares the rule's own variables, and
@@ -46,8 +46,8 @@ class Rule:
 
     A twin takes one object with the rule's names as arrays, a row per state, action or state-action cell, and
     changes them in place. It runs once a step, so it also stands in for `on_pre`, `on_post` and decay, and it must
-    set `feedback` if the rule does. But the twin of a rule for the memory or the links with `on_pre` or `on_post`
-    is called at each event: `s.event` is "pre", "post" or "update", and its variables have decayed to that moment.
+    set `feedback` if the rule does. But the twin of a rule for the memory, the links or plateaus with `on_pre` or
+    `on_post` is called at each event: `s.event` is "pre", "post" or "update", and its variables have decayed by then.
     `s.rand()` and `s.randn()` draw, though not the circuit's numbers.
 
     The same holds for a place or sense rule, whose variables the engine always decays, so that its twin must not.

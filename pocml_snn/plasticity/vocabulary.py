@@ -10,6 +10,7 @@ The manual defines the common names. The others are:
 - In REM replay, at Θ: active is the rise in the cell's share of the belief, times Σû² before the move, or 0 if that
   is under 0.2; lag is the oscillator's spike phase less the weight, within ±π. At Ψ: active is 1 for the action
   taken, and lag is −Σ active·sin(lag) over the oscillator's synapses of Θ.
+- At a dendrite, plateau is the share of this step that its own plateau lasts, and rate is 1.
 - In the encoder, weight and sense run from 0 to 1, a free cell's weights are 0.5, and surprise is 0. In `on_pre`,
   efficacy is the sense.
 - In continuous space, visits is the mean of the cell's counts, and give is
@@ -29,6 +30,7 @@ VOCABULARY = {
     "phase": ("phase", *_BROADCAST, "active", "lag", "fired"),
     "memory": ("count", *_BROADCAST, *_STATE_CELL, "observed", "visits", "noise", "even"),
     "link": ("count", *_BROADCAST, "belief", "posterior", "flow"),
+    "plateau": ("weight", *_BROADCAST),
     "encoder": ("weight", *_BROADCAST, "sense", "won", "wins", "recruited"),
     "reward": ("value", "rate", "reward", "surprise", "flow", "visits"),
     "place": ("theta", *_PLACE_CELL, "give", "map_pull", "stiffening", "shift", "spike_phase", "fired"),

@@ -23,7 +23,7 @@ from pocml_snn.plots.space import (
 )
 from pocml_snn.plots.spikes import binding, raster, replay_raster
 from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, panels
-from pocml_snn.plots.trials import correlation_matrix, selective_cells, trial_tuning
+from pocml_snn.plots.trials import correlation_matrix, field_by_lap, selective_cells, trial_tuning
 
 __all__ = [
     "COLOURS",
@@ -38,6 +38,7 @@ __all__ = [
     "decoded_path",
     "decoding_errors",
     "episode_rewards",
+    "field_by_lap",
     "field_map",
     "information_histogram",
     "learned_graph",

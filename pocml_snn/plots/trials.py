@@ -29,6 +29,25 @@ def trial_tuning(activity: TrialActivity, cell: int | str, ax: Axes | None = Non
     return ax
 
 
+def field_by_lap(activity: TrialActivity, cell: int | str, ax: Axes | None = None) -> Axes:
+    """Draw one cell's activity with a line for each trial, from the top down, and mark its plateaus."""
+    index, ax = cell_number(cell, activity.cell_labels), new_axes(ax)
+    laps, steps = (values := activity.values[:, :, index]).shape
+    extent = -0.5, steps - 0.5, laps + 0.5, 0.5
+    image = ax.imshow(values, aspect="auto", cmap="Greys", vmin=0, interpolation="nearest", extent=extent)
+    image.set_clim(0, np.nanmax(values) or 1)
+    ax.figure.colorbar(image, ax=ax, label="activity")
+    if activity.plateaus is not None and (begun := activity.plateaus[:, :, index]).any():
+        lap, step = begun.nonzero()
+        ax.plot(step, lap + 1, "v", color=OTHER_COLOURS[1], markersize=6, label="plateau")
+        ax.legend(frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="step of the lap", ylabel="lap")
+    ax.set_title(literal(activity.cell_labels[index]), loc="left")
+    return ax
+
+
 def selective_cells(found: Selectivity, ax: Axes | None = None) -> Axes:
     """Draw the mean activity of the splitter or lap cells at the tested steps, with a block for each kind."""
     ax, width = new_axes(ax), len(found.steps)

@@ -54,7 +54,8 @@ class Links(Part):
     """They take part in the prior if `predicting`, their rule runs if `counting`, and the trust in binding learns
     if `weighing`. With `spare` terminals, like worlds share a build, but replay and planning would cost more.
 
-    A `table` of counts, and of those that are `intact`, takes the place of the map's list. Such links predict alone.
+    A `table` of counts, and of those that are `intact`, takes the place of the map's list. Such links predict
+    `alone`, with no binding to weigh.
     """
 
     wiring = "pocml_snn.components.links.wiring"
@@ -68,11 +69,13 @@ class Links(Part):
         counting: bool = False,
         weighing: bool = False,
         spare: bool = False,
+        alone: bool = False,
         table: Array | None = None,
         intact: Array | None = None,
     ) -> None:
         super().__init__(start)
         self.predicting, self.counting, self.weighing = predicting, counting, weighing
+        self._alone = alone or table is not None
         self._placed = store.CONTEXT_OF in start.extras
         self._spare, self._table, self._intact = spare, table, intact
 
@@ -87,7 +90,7 @@ class Links(Part):
             "linked_actions": -(-len(self.map.psi) // 4) * 4 if self._spare else len(self.map.psi),
             "placed_links": power_of_two(len(self.map.extras["links"]), 1024) if self._placed else 0,
             "link_rule": compiled_form(self.map.parameters.link_rule),
-            "weighing": WEIGHING._asdict() if self._table is None else {},
+            "weighing": {} if self._alone else WEIGHING._asdict(),
         }
 
     def values(self, shape: Shape) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pocml_snn.circuit.state_cells import EXCITE
 from pocml_snn.circuit.synapse_code import EFFICACY, PARTS, FittedRule, statements
 from pocml_snn.circuit.terminals import read_own_cell, terminals
 from pocml_snn.components.links import weighing
+from pocml_snn.components.links.parameters import WEIGHING
 from pocml_snn.simulator.internals import connect_all, wired_by_caller
 
 LINKED_CELL = """
@@ -65,9 +66,10 @@ def extend(net: Circuitry) -> None:
         weighing.extend(net)
 
 
-def _wake(net: Circuitry, weight: str = "count", untried: str = weighing.UNTRIED, words: Any = None) -> None:
+def _wake(net: Circuitry, weight: str = "count", untried: str = "", words: Any = None) -> None:
     """Another part may say what a link transmits, what is added to their total, and what a rule's words mean."""
     cells, pool, ends, rule = net["state_cells"], net["state_pool"], net["terminals"], net.shape.link_rule
+    untried = untried or (weighing.UNTRIED if net.shape.weighing else str(WEIGHING.untried))
     link(ends, pool, "belief_mass")
     read_own_cell(net, "sent")
     cells.run_on_event("belief_spike", "sent = efficacy")

@@ -9,10 +9,9 @@ import numpy as np
 from pocml_snn._support.arrays import Array
 from pocml_snn.circuit.engine import Spiking, rate_engine
 from pocml_snn.circuit.part import Part
-from pocml_snn.components import contexts, links, recruitment, replay
+from pocml_snn.components import contexts, links, plateaus, recruitment, replay
 from pocml_snn.components.links import store
 from pocml_snn.learners.links import stages
-from pocml_snn.learners.links.awake import Awake
 from pocml_snn.learners.links.life import Life
 from pocml_snn.learners.links.sleeper import Sleeper
 from pocml_snn.learners.paper import POPULATIONS, Paper
@@ -31,7 +30,7 @@ class Links(Recruitment):
     protocols = Paper.protocols
     lesions = LESIONS
     inputs = stages.INPUTS
-    populations = Recruitment.populations | replay.POPULATIONS | contexts.POPULATIONS
+    populations = Recruitment.populations | replay.POPULATIONS | contexts.POPULATIONS | plateaus.POPULATIONS
 
     def blank(self, source: Any, parameters: Any, seed: int, protocol: str) -> Map:
         binding = Paper() if terms_of(protocol).names_states else Recruitment()
@@ -51,8 +50,8 @@ class Links(Recruitment):
 
     def with_weights(self, start: AnyMap, weights: dict[str, Array]) -> AnyMap:
         if store.CONTEXT_OF not in weights:
-            return super().with_weights(start, weights)
-        return contexts.simplified(contexts.with_arrays(start, weights))
+            return store.without(super().with_weights(start, weights), plateaus.store.AIMS)
+        return contexts.simplified(contexts.with_arrays(start, weights | plateaus.store.forgotten(weights)))
 
     def figures(self, learned: Map) -> dict[str, Any]:
         return super().figures(learned) | {"contexts": contexts.context_count(learned)}
@@ -60,14 +59,18 @@ class Links(Recruitment):
     def without_observations(self, start: AnyMap) -> AnyMap:
         """The links and the phases stay: they are the structure on which the next world is tried."""
         emptied = store.without(super().without_observations(start), *store.OF_WALK, "link_memory")
-        several = contexts.has_contexts(start)
+        emptied, several = (
+            store.changed(emptied, plateaus.store.forgotten(start.extras)),
+            contexts.has_contexts(start),
+        )
         return store.changed(emptied, {"stored_contexts": np.zeros(0, np.int32)}) if several else emptied
 
     def cell_labels(self, weights: Map, *, learning: bool = False) -> dict[str, tuple[str, ...]]:
         labels = super().cell_labels(weights, learning=learning)
-        sleeps = not weights.names_states and weights.parameters.links_learn == "asleep"
         awake = POPULATIONS | contexts.POPULATIONS
-        return labels if sleeps else {name: labels[name] for name in labels if name in awake}
+        return (
+            labels if not weights.names_states else {name: labels[name] for name in labels if name in awake}
+        )
 
     def obstacle(self, learned: Map) -> str | None:
         if store.linked_cells(learned):
@@ -86,7 +89,9 @@ class Links(Recruitment):
         if contexts.context_count(learned) > 1:
             untested = np.zeros_like(learned.extras["context_reliability"]) + np.array([1.0, 0.0])
             return store.changed(learned, store.unlinked(learned) | {"context_reliability": untested})
-        return store.without(learned, *store.OF_LINKS, *store.OF_WALK, *contexts.ARRAYS)
+        return store.without(
+            learned, *store.OF_LINKS, *store.OF_WALK, *contexts.ARRAYS, *plateaus.store.ARRAYS
+        )
 
     def plastic(self, learned: Map) -> dict[str, Any]:
         return super().plastic(learned) | {"link": store.links_of(learned)}
@@ -97,9 +102,9 @@ class Links(Recruitment):
     def _open(self, start: Map, learning: bool, engine_of: Callable[[Sequence[Part]], Engine]) -> Engine:
         if not learning or start.names_states:
             return engine_of(self.parts(start, learning))
-        if stages.sleeps(start) or contexts.has_contexts(start):
-            return Life(start, engine_of)
-        return (Awake if start.parameters.links_learn == "awake" else Sleeper)(start, engine_of)
+        return (Life if start.parameters.replays or contexts.has_contexts(start) else Sleeper)(
+            start, engine_of
+        )
 
     def rate(self, weights: Map, learning: bool) -> Engine:
         return self._open(weights, learning, rate_engine)

@@ -81,14 +81,12 @@ class Life(Engine):
         elif not alone:
             fed.theta_rate = fed.psi_rate = np.zeros(len(rows))
             fed.memory_rate = rows.memory_rate * counts.counts_plainly(self.map.parameters.memory_rule)
-        absent = stages.absent_populations(self.map)
-        activity = self._day.run(
-            fed, *([name for name in names if name not in absent] for names in (spikes, voltages))
-        )
+        activity = self._day.run(fed, *stages.present(stages.absent_populations(self.map), spikes, voltages))
         rows.observation, log = fed.observation, verdicts.logged(fed, activity)
         trouble = verdicts.troubled(log) if alone else activity.readouts["novel"]
         log[:, 0], room = rows.action, self.map.parameters.stored_rows + 2 * GRAIN
-        self._pending = (self._pending + Steps(log, np.column_stack([rows.reward, rows.plateau])))[-room:]
+        if self.map.parameters.replays:
+            self._pending = (self._pending + Steps(log, np.column_stack([rows.reward, rows.plateau])))[-room:]
         self._trouble, self.rows = np.append(self._trouble, trouble)[-room:], rows.first + len(rows)
         return replace(activity, posteriors=activity.posteriors[:, : len(self._start.theta)])
 
@@ -133,7 +131,7 @@ class Life(Engine):
         return len(self._pending) >= self.map.parameters.stored_rows + GRAIN and (several or filled)
 
     def _decide(self, *, final: bool) -> None:
-        if not stages.sleeps(self.map):
+        if not self.map.parameters.replays:
             return None
         closing, alone = final or self._is_full(), isinstance(self._day, Sleeper)
         if alone and (final or closing or self.rows >= self.next_look) and self._doubts_its_world():

@@ -3,11 +3,12 @@
 | the walk was | stages |
 |---|---|
 | not mastered | search for states by fast replay; teach them phases in REM; settle the counts |
-| mastered by cells that replay had found | the last two |
+| mastered by cells that replay or plateaus had found | the last two |
 | mastered by recruitment | weigh binding in REM, with frozen phases; teach the links from recruitment's cells |
 
-A search starts from the cells that the map had before the walk. If recruitment's map then proves the better on the
-walk's last steps, that one is kept, as if it had mastered the walk.
+A search starts from the cells that plateaus have found, if those mostly predict, or else from those that the map had
+before the walk. If recruitment's map then proves the better on the walk's last steps, that one is kept, as if it had
+mastered the walk.
 """
 
 from collections.abc import Collection, Mapping
@@ -19,7 +20,7 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn.circuit.engine import reloaded
-from pocml_snn.components import encoder
+from pocml_snn.components import encoder, plateaus
 from pocml_snn.components.links import store
 from pocml_snn.components.rem import rem_length
 from pocml_snn.components.replay import (
@@ -49,21 +50,36 @@ ESTABLISHED = 0.1  # the share of a typical cell's use with which a cell keeps i
 PROVEN = 0.9  # the reliability under which phases start anew, since those that fit a wrong map can stay blunt
 
 
+def _is_worth_keeping(start: Map, awake: dict[str, Array], steps: Array) -> bool:
+    """Whether plateaus have found cells that mostly predict, and have left a search enough free ones."""
+    fared = steps[-max(verdicts.held_out(steps), 1) :, 2]
+    roomy = 2 * awake["in_use"].sum() <= store.linked_cells(start)
+    return bool(roomy) and verdicts.is_promising(float((fared == verdicts.RIGHT).mean()))
+
+
 class Sleep:
-    """`awake` has the weights as the walk left them, and `draft` what the finished stages have made of them."""
+    """`awake` has the weights as the walk left them, and `draft` what the finished stages have made of them.
+
+    `engine` is the day's, unless that was one of plateaus, which has no cells for replay.
+    """
 
     def __init__(
         self,
         start: Map,
         awake: dict[str, Array],
         walk: StoredWalk,
-        engine: Engine,
+        engine: Engine | None,
         engine_of: stages.EngineOf,
         exhausted: bool,
     ) -> None:
-        self.start, self.awake, self._engine, self._engine_of = start, awake, engine, engine_of
+        self.start, self.awake, self._engine_of = start, awake, engine_of
+        self._engine: Any = engine
+        self._own: Engine | None = None
         self._steps, self._signals = steps, signals = walk.whole()
-        self._recruited = start.parameters.binding and not store.found_by_replay(start)
+        self._recruited = bool(engine) and start.parameters.binding and not store.found_by_replay(start)
+        self._base = (
+            start if engine or not _is_worth_keeping(start, awake, steps) else store.changed(start, awake)
+        )
         self._trimmed = encoder.without_free_codes(start, awake)[0]  # without what the encoder did not need
         chosen, cells, self._linked = start.parameters, store.linked_cells(start), store.has_links(start)
         fresh = len(walk.log) if self._linked else len(steps)
@@ -83,10 +99,10 @@ class Sleep:
             self.stage = OVER
         elif self._recruited and not exhausted and verdicts.mastered(steps):
             self.stage = WEIGH
-        elif not self._recruited and self._linked and verdicts.mastered(steps[first:]):
+        elif not self._recruited and store.has_links(self._base) and verdicts.mastered(steps[first:]):
             self.stage, self.draft = (
                 PHASES,
-                store.as_map(*store.linked_weights(start), start) | self._first_phases(),
+                store.as_map(*store.linked_weights(self._base), start) | self._first_phases(),
             )
         self._pass_finished_stages()
 
@@ -116,7 +132,7 @@ class Sleep:
 
     def _first_weights(self) -> tuple[Array, Array]:
         links, memory = store.linked_weights(
-            self.start if self.stage == SEARCH else self._map(), self.stage == TEACH
+            self._base if self.stage == SEARCH else self._map(), self.stage == TEACH
         )
         memory, schedule = memory[:, : self._trimmed.memory.shape[1]], self._schedule
         # In a short search, new ones would have no time to fade.
@@ -140,6 +156,9 @@ class Sleep:
 
     def _open(self) -> None:
         self._opened, self._replayer = True, None
+        if not self._engine:
+            self._engine = self._own = self._engine_of(stages.sleeping(self.start))
+            self.build_seconds += self._own.build_seconds
         if self.stage not in IN_REM:
             return self._fall_asleep(*self._first_weights())
         length = self._rem_steps(PHASES) * (self.stage == PHASES)
@@ -231,7 +250,7 @@ class Sleep:
         return store.as_map(links, memory * phased, self.start) | variables
 
     def _first_phases(self) -> dict[str, Array]:
-        start = self.start
+        start = self._base
         proven = self._linked and store.reliability_of(start)[:, 0].mean() > PROVEN
         anew = not proven and start.parameters.learn_psi and start.parameters.binding
         trust, reliability = store.trust_of(start) * proven, store.reliability_of(start) * proven
@@ -264,7 +283,11 @@ class Sleep:
         weights = self.awake | self.draft | self._learned()
         if "found_by_replay" in weights:  # the stored cells were those of the walk's own map
             weights["stored_walk"] = np.where(np.arange(4) < 3, self._steps, NONE).astype(np.int32)
-        return weights
+        return weights | (plateaus.store.forgotten(weights) if self.searched else {})
+
+    def close(self) -> None:
+        if self._own:
+            self._own.close()
 
     def snapshot(self) -> dict[str, Array]:
         running = (self._replayer or self._engine).snapshot() if self._opened else {}

@@ -1,6 +1,7 @@
-"""Unsupervised learning: a walk, which is stored, and then a sleep.
+"""Unsupervised learning: a walk, and then a sleep in which it is replayed.
 
 Recruitment builds along the walk, unless replay has found the map's cells. Such a map predicts the walk as it stands.
+Where no action undoes another, recruitment has no loop to close, and plateaus find the states instead.
 """
 
 import warnings
@@ -8,42 +9,79 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, part_of
+from pocml_snn.components import plateaus
 from pocml_snn.components.links import store
 from pocml_snn.components.recruitment import Recruiting, way_to_more_cells
-from pocml_snn.learners.links import stages
+from pocml_snn.learners.links import stages, verdicts
+from pocml_snn.learners.links.day import PlateauDay
 from pocml_snn.learners.links.sleep import Sleep
 from pocml_snn.learners.links.stored_walk import StoredWalk
 from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 
+TRIAL = timing.TAPE_ROWS  # the rows that recruitment has to pair two actions, or else to predict
+
 
 class Sleeper(Engine):
+    grain = TRIAL
+
     def __init__(self, start: Map, engine_of: stages.EngineOf) -> None:
         self.map, self.walk, self._engine_of = start, StoredWalk(start), engine_of
-        self._recruits = recruits = start.parameters.binding and not store.found_by_replay(start)
-        if start.parameters.replays:
-            parts = stages.sleeping(start, recruiting=recruits)
-        else:
-            parts = Recruitment().parts(start, True) if recruits else stages.waking(start, True)
-        self._log = next((part.log for part in parts if isinstance(part, Recruiting) and recruits), None)
-        if self._log:
-            self._log.silent = True  # until it is known whose cells are kept
-        self.engine = engine_of(parts)
+        self._recruits = start.parameters.binding and not store.found_by_replay(start)
         self._sleep: Sleep | None = None
-        self.backend, self.build_seconds = self.engine.backend, self.engine.build_seconds
+        self._fed = self._right = 0  # rows, and those that were predicted in the later half of the trial
+        self.build_seconds = 0.0
+        self._open(stages.by_plateaus(start))
+        self.backend = self.engine.backend
+
+    def _open(self, by_plateaus: bool) -> None:
+        start, recruits, self._by_plateaus, self._log = self.map, self._recruits, by_plateaus, None
+        if by_plateaus:
+            self.engine: Engine = PlateauDay(start, self._engine_of)
+        else:
+            if start.parameters.replays:
+                parts = stages.sleeping(start, recruiting=recruits)
+            else:
+                parts = Recruitment().parts(start, True) if recruits else stages.waking(start, True)
+            self._log = next((part.log for part in parts if isinstance(part, Recruiting) and recruits), None)
+            if self._log:
+                self._log.silent = True  # until it is known whose cells are kept
+            self.engine = self._engine_of(parts)
+        self.build_seconds += self.engine.build_seconds
+
+    def _switch(self, by_plateaus: bool) -> None:
+        if by_plateaus != self._by_plateaus:
+            self.engine.close()
+            self._open(by_plateaus)
+
+    def _recruits_in_vain(self) -> bool:
+        if not self._log or store.has_links(self.map) or verdicts.is_promising(self._right / (TRIAL // 2)):
+            return False
+        return bool((verdicts.opposites(self.engine.weights()["partner"]) < 0).all())
 
     def run(self, rows: Rows, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
+        if self._fed == TRIAL and self._recruits_in_vain():
+            self._switch(True)
+            self.walk.forget_places()
         rows.theta_rate = rows.psi_rate = np.zeros(len(rows))  # recruitment sets its own
-        rows.memory_rate = rows.memory_rate * (not self.map.parameters.replays)
-        activity = self.engine.run(rows, spikes, voltages)
+        rows.memory_rate = rows.memory_rate * (self._by_plateaus or not self.map.parameters.replays)
+        absent = stages.OF_BINDING if self._by_plateaus else plateaus.POPULATIONS
+        activity = self.engine.run(rows, *stages.present(absent, spikes, voltages))
         self.walk.add(rows, activity)
+        if self._log and self._fed < TRIAL:
+            fared = verdicts.logged(rows, activity)[max(TRIAL // 2 - self._fed, 0) :, 2]
+            self._right += int((fared == verdicts.RIGHT).sum())
+        self._fed += len(rows)
         return activity
 
     def _awake(self) -> dict[str, Array]:
         """The weights as the walk has left them. A remapping leaves no link."""
         weights = self.engine.weights() | self.walk.arrays()
+        if self._by_plateaus:
+            return weights
         if not self.map.parameters.replays or self._recruits:
             return weights | (store.unlinked(self.map) if self.walk.remapped else {})
         return weights | {name: getattr(self.map, name) for name in ("theta", "psi", "memory", "moves")}
@@ -55,10 +93,8 @@ class Sleeper(Engine):
 
     def _asleep(self) -> Sleep:
         if not self._sleep:
-            self._waking = self.engine.snapshot()
-            self._sleep = Sleep(
-                self.map, self._awake(), self.walk, self.engine, self._engine_of, self.exhausted
-            )
+            self._waking, engine = self.engine.snapshot(), None if self._by_plateaus else self.engine
+            self._sleep = Sleep(self.map, self._awake(), self.walk, engine, self._engine_of, self.exhausted)
         return self._sleep
 
     def replays_due(self) -> int:
@@ -67,7 +103,7 @@ class Sleeper(Engine):
     def replay(self, most: int, spikes: Collection[str] = (), voltages: Collection[str] = ()) -> Activity:
         sleep = self._asleep()
         activity = sleep.play(most, spikes, voltages)
-        self.build_seconds = self.engine.build_seconds + sleep.build_seconds
+        self.build_seconds, sleep.build_seconds = self.build_seconds + sleep.build_seconds, 0.0
         return activity
 
     def weights(self) -> dict[str, Array]:
@@ -81,10 +117,15 @@ class Sleeper(Engine):
         state |= {
             f"sleep.{name}": held for name, held in (self._sleep.snapshot() if self._sleep else {}).items()
         }
-        return state | self.walk.snapshot() | {"recruits": np.array(self._recruits)}
+        state |= {
+            name: np.array(getattr(self, f"_{name}")) for name in ("recruits", "by_plateaus", "fed", "right")
+        }
+        return state | self.walk.snapshot()
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        self.engine.restore(part_of(snapshot, "awake."))
+        self._switch(bool(snapshot["by_plateaus"]))
+        self._fed, self._right = int(snapshot["fed"]), int(snapshot["right"])
+        self.engine.restore(self.engine.snapshot() | part_of(snapshot, "awake."))
         self.walk.restore(snapshot)
         if asleep := part_of(snapshot, "sleep."):
             self._asleep().restore(asleep)
@@ -92,24 +133,32 @@ class Sleeper(Engine):
     def abandon(self) -> None:
         """Close with no word on the map, which is not the last."""
         self.engine.close()
+        if self._sleep:
+            self._sleep.close()
 
     def close(self) -> None:
-        self.engine.close()
-        sleep = self._sleep
-        if sleep.due() if sleep else self.map.parameters.replays:
+        sleep, chosen = self._sleep, self.map.parameters
+        self.abandon()
+        if sleep.due() if sleep else chosen.replays:
             return  # it was interrupted
         if sleep and sleep.searched:
             _warn_if_full(sleep.weights()["in_use"], self.map)
+        elif isinstance(self.engine, PlateauDay) and self.engine.is_full:
+            warnings.warn(f"no state cell is left free for plateaus; {_remedy(self.map)}", stacklevel=2)
         elif self._log:
             self._log.silent = False
             self._log.warn()
 
 
+def _remedy(start: Map) -> str:
+    every = store.linked_cells(start) == len(start.theta)
+    return way_to_more_cells(start) if every else "no more cells can have links"
+
+
 def _warn_if_full(in_use: Array, start: Map) -> None:
     if 2 * (used := int(in_use.sum())) > (cells := store.linked_cells(start)):
-        remedy = way_to_more_cells(start) if cells == len(start.theta) else "no more cells can have links"
         warnings.warn(
             f"state cells ran short: {used} of the {cells} with links are in use, and replay needs half of "
-            f"them free to tell states apart; {remedy}",
+            f"them free to tell states apart; {_remedy(start)}",
             stacklevel=2,
         )

@@ -1,10 +1,11 @@
 """The parts of the learner `links`, and which of them are at work in each stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from pocml_snn.circuit.part import Part
-from pocml_snn.components import contexts, encoder, recruitment
+from pocml_snn.components import binding, contexts, encoder, plateaus, recruitment
 from pocml_snn.components.links import Links, store
+from pocml_snn.components.memory import Memory
 from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replaying
 from pocml_snn.learners.paper import Paper
@@ -15,6 +16,7 @@ from pocml_snn.model.map import Map
 
 EngineOf = Callable[[Sequence[Part]], Engine]
 INPUTS = Recruitment.inputs | {"row": Input("its number in the walk, which later epochs repeat", whole=True)}
+OF_BINDING = binding.POPULATIONS | recruitment.POPULATIONS
 
 
 def waking(start: Map, learning: bool) -> list[Part]:
@@ -41,13 +43,27 @@ def sleeping(start: Map, *, recruiting: bool = False, weighing: bool = False, re
     ]
 
 
-def sleeps(start: Map) -> bool:
-    return start.parameters.links_learn == "asleep" and start.parameters.replays > 0
+def with_plateaus(start: Map) -> list[Part]:
+    front_end = [encoder.Encoding(start)] if encoder.has_encoder(start) else []
+    return [*front_end, Memory(start), Links(start, counting=True, alone=True), plateaus.Plateaus(start)]
+
+
+def by_plateaus(start: Map) -> bool:
+    """Whether they find an unsupervised map's states from the start of a walk. A lone action has no opposite."""
+    if start.names_states or contexts.has_contexts(start):
+        return False
+    return not start.parameters.binding or len(start.psi) == 1 or plateaus.store.CELLS in start.extras
+
+
+def present(absent: Collection[str], *asked: Collection[str]) -> list[list[str]]:
+    """Populations to record, without those that are silent since the network lacks them."""
+    return [[name for name in names if name not in absent] for names in asked]
 
 
 def absent_populations(start: Map) -> set[str]:
     """Those of an unsupervised walk that its waking network lacks."""
-    return set(recruitment.POPULATIONS if contexts.has_contexts(start) else contexts.POPULATIONS)
+    several = contexts.has_contexts(start)
+    return set(recruitment.POPULATIONS | plateaus.POPULATIONS if several else contexts.POPULATIONS)
 
 
 def known_observations(start: Map) -> int:
@@ -56,6 +72,6 @@ def known_observations(start: Map) -> int:
 
 
 def may_gain_contexts(start: Map) -> bool:
-    """A context needs links for all its cells, and a lesioned map cannot grow."""
-    linked = not start.in_use[store.linked_cells(start) :].any()
+    """A context needs links for all its cells, a lesioned map cannot grow, and plateaus are aimed at this one's."""
+    linked = not start.in_use[store.linked_cells(start) :].any() and plateaus.store.AIMS not in start.extras
     return linked and start.parameters.most_contexts > 1 and not damage_in(start.parameters, LESIONS)

@@ -93,14 +93,22 @@ class StoredWalk:
         self.signals, self.rows, self.remapped = np.zeros((0, 2)), 0, False
 
     def add(self, rows: Rows, activity: Activity) -> None:
+        if not self.map.parameters.replays:
+            self.remapped |= bool(np.any(activity.readouts.get("remapped", False)))
+            return
         self.rows = max(self.rows, int(rows.row.max()) + 1)
         more = (0, min(self.rows, self._room) - len(self.log)), (0, 0)
         self.log, self.signals = np.pad(self.log, more), np.pad(self.signals, more)
         logged = verdicts.logged(rows, activity)
         for remapping in np.flatnonzero(activity.readouts.get("remapped", False))[-1:]:
-            self.log[:, 3], logged[:remapping, 3], self.remapped = NONE, NONE, True
+            self.forget_places()
+            logged[:remapping, 3] = NONE
         self.log[rows.row % self._room] = logged
         self.signals[rows.row % self._room] = np.column_stack([rows.reward, rows.plateau])
+
+    def forget_places(self) -> None:
+        """The cells noted so far were those of a map that has been dropped."""
+        self.log[:, 3], self.remapped = NONE, True
 
     def _latest(self, earlier: Array, own: Array) -> Array:
         return np.vstack([earlier, np.roll(own, -self.rows, axis=0)])[-self._room :]

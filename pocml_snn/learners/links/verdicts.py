@@ -48,6 +48,11 @@ def contends(log: Array) -> bool:
     return bool((fared == RIGHT).sum() >= CONTENDING * (fared == WRONG).sum())
 
 
+def is_promising(right: float) -> bool:
+    """Whether a map that has predicted this share of the latest rows is worth building on."""
+    return right >= CONTENDING / (CONTENDING + 1)
+
+
 def predicts_all(log: Array) -> bool:
     """Whether the map has lately been all but never wrong. It may still meet new places, and be silent there."""
     recent = max(held_out(log), len(log) // 8, 1)

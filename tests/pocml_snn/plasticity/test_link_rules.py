@@ -148,8 +148,8 @@ def test_what_is_seen_cannot_change_its_own_prediction(engine):
 @pytest.mark.parametrize("rule", ["counts", "stdp"])
 def test_links_learn_a_ring_awake_with_no_states_and_no_replay(engine, rule):
     task = pocml.trial_task({"only": "ABCDE"})
-    agent, _ = learned(task.walk(1000), {"cells": 16, "links_learn": "awake", "link_rule": rule}, engine)
-    assert "stored_walk" not in agent.map.extras
+    agent, _ = learned(task.walk(1000), {"cells": 16, "replays": 0, "link_rule": rule}, engine)
+    assert not len(agent.map.extras["stored_walk"])
     assert agent.predict(task.walk(100, seed=1)).accuracy > 0.95
 
 
@@ -208,21 +208,17 @@ class Interruption(Exception):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("links_learn", ["asleep", "awake"])
-def test_variables_survive_a_checkpoint_and_a_saved_map(engine, links_learn, tmp_path, monkeypatch):
+@pytest.mark.parametrize("replays", [2, 0])
+def test_variables_survive_a_checkpoint_and_a_saved_map(engine, replays, tmp_path, monkeypatch):
     monkeypatch.setattr("pocml_snn.agents.checkpoint.SECONDS_BETWEEN", 0)
     monkeypatch.setattr("pocml_snn.agents.checkpoint.MOST_OVERHEAD", 1e9)
     monkeypatch.setattr("pocml_snn.agents.agent.EVENTS_PER_BLOCK", 100 * 64 * 512)
     walk = signalled(TASK.walk(300))
-    parameters = both("reward_stdp") | {
-        "cells": 64,
-        "replays": 2,
-        "links_learn": links_learn,
-    }
+    parameters = both("reward_stdp") | {"cells": 64, "replays": replays}
     whole = learned(walk, parameters, engine)[0].map
 
     def interrupt(done, _):
-        if done > (400 if links_learn == "asleep" else 100):
+        if done > (400 if replays else 100):
             raise Interruption
 
     with pytest.raises(Interruption):
@@ -273,14 +269,14 @@ def test_the_links_rule_shows_even_where_binding_suffices():
     assert abs(stdp - btsp).max() > 0.01
 
 
-@pytest.mark.parametrize("links_learn", ["asleep", "awake"])
-def test_a_link_rule_that_diverges_is_named(links_learn):
+@pytest.mark.parametrize("replays", [2, 0])
+def test_a_link_rule_that_diverges_is_named(replays):
     def twin(s):
         s.count *= 1e6
 
     wild = Rule("wild", "link", "count *= 1e6", twin=twin)
     with pytest.raises(pocml.InputError, match="diverged under rule 'wild'"):
-        learned(TASK.walk(300), {"cells": 16, "replays": 2, "link_rule": wild, "links_learn": links_learn})
+        learned(TASK.walk(300), {"cells": 16, "replays": replays, "link_rule": wild})
 
 
 @pytest.mark.parametrize(
