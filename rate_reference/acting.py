@@ -14,6 +14,7 @@ from rate_reference.features import Array, normalise
 from rate_reference.learner import awake
 from rate_reference.planning import SURE, Graph, Outlook, Planner
 from rate_reference.plasticity import SLOT, LatencyCode, Plasticity, Synapses, Volley
+from rate_reference.plateaus import Plateaus
 
 
 class Constants(NamedTuple):
@@ -75,6 +76,7 @@ class Acting:
     alive: Array  # of each cell: false if a lesion has silenced it
     intact: Array  # of each link: false if one has cut it
     constants: Constants = Constants()  # noqa: RUF009 (immutable)
+    plateaus: Plateaus | None = None  # with them, only the winner of each step learns
 
     def __post_init__(self) -> None:
         self.counts.links *= self.intact
@@ -110,8 +112,6 @@ class Acting:
         excitation = self.alive * (
             (drive + 1e-20) * likelihood if teacher < 0 else 1.0 * (np.arange(len(use)) == teacher)
         )
-        fired = excitation * (excitation > math.exp(-self.code.code_range) * excitation.max())
-        self.belief = after = fired / (fired.sum() or 1)
         chance = float(drive @ likelihood)
         heard = {
             "rate": 1.0,
@@ -120,15 +120,23 @@ class Acting:
             "plateau": 0.0,
             "third_factor": step.third_factor,
         }
+        if plateaus := self.plateaus:
+            excitation = plateaus.compete(action, before, excitation, counts.links, heard)
+            counts.paid *= 1 if plateaus.outlasting is None else plateaus.outlasting
+        fired = excitation * (excitation > math.exp(-self.code.code_range) * excitation.max())
+        self.belief = after = fired / (fired.sum() or 1)
+        learner = plateaus.won if plateaus else after
         if action >= 0:
             self._learn(action, held, before[held], sent, floor, after / (drive + 1e-30), heard)
+        if plateaus:  # a reward is part of what is seen, so it is a surprise if it is news
+            plateaus.instruct(symbol, heard | {"reward": 0.0}, np.zeros(len(use), dtype=bool))
         prior = normalise(drive * (use > 0) * self.alive)
         if self.linking:
             rule = self.rules["memory"]
             cells = np.arange(len(use)) if rule.every_cycle else np.flatnonzero(after)
             given = heard | {
                 "prior": prior,
-                "posterior": after,
+                "posterior": learner,
                 "visits": use,
                 "seen": symbol,
                 "symbols": step.symbols,
@@ -141,7 +149,7 @@ class Acting:
         least = c.believed if self.paying else SURE
         self.planner.note_offers(after[self._cell], offered[self._action], counts.barred.ravel(), least)
         if self.paying:
-            counts.ended += ending * after
+            counts.ended += ending * learner
             counts.barred[:] = self.planner.barred.reshape(counts.barred.shape)
             counts.tallies[2:] = max(counts.tallies[2], reward), min(counts.tallies[3], reward)
         return prior, after, chance
@@ -167,9 +175,17 @@ class Acting:
             rule.at_spikes("count", counts.links.reshape(-1, cells), heard, pre, post)
         links = counts.links[action, held]
         total = links.sum(axis=1)
-        flow = sent[:, None] * (links + floor[:, None]) * ratio
+        flow, novel, after = (
+            sent[:, None] * (links + floor[:, None]) * ratio,
+            sent * floor * ratio.sum(),
+            self.belief,
+        )
+        if self.plateaus:
+            before, after = self.plateaus.led[held], self.plateaus.won
+            flow = before[:, None] * after
+            novel = (flow * floor[:, None] / (links + floor[:, None])).sum(axis=1)
         flow[flow < c.least_flow] = 0
-        made, novel = flow.sum(axis=1), sent * floor * ratio.sum() * (held > 0)
+        made, novel = flow.sum(axis=1), novel * (held > 0)
         keep = np.ones(len(held))
         if self.linking:
             tried = (total > 0.5) & (held > 0)
@@ -177,7 +193,7 @@ class Acting:
             # Where moves seldom do anything new, a new outcome means that the world has changed.
             keep = np.where(novel > SURE, np.minimum(c.outlasting * kappa / (total + 1e-30), 1), 1)
             counts.links[action, held] *= keep[:, None]
-            s = Synapses(**heard, posterior=self.belief)
+            s = Synapses(**heard, posterior=after)
             self._apply(
                 self.rules["links"], "count", counts.links, action, held, s, belief=before[:, None], flow=flow
             )
@@ -238,7 +254,9 @@ class Acting:
         bonus = self.novelty * np.exp(-totals / c.convincing)
         if self.linking:
             bonus += c.intrigue * graph.variety + c.suspense * counts.spread.ravel() / unit
-            bonus = np.maximum(1 - 2 * totals, 0) + self.curiosity * bonus
+            # Each split makes moves new and varied again, so curiosity about them would never end.
+            sated = self.plateaus.split[self._cell] if self.plateaus else 0
+            bonus = np.maximum(1 - 2 * totals, 0) + self.curiosity * bonus * (1 - sated)
         else:
             bonus *= totals > 0
         bonus *= (self._cell > 0) & (use[self._cell] > 0)

@@ -60,20 +60,24 @@ class Traces:
 
 @dataclass
 class Plateaus:
-    """`traces`, `taken` and the links are changed in place. Each step calls `compete`, and then `instruct`."""
+    """The arrays and the links are changed in place. Each step calls `compete`, and then `instruct`."""
 
     traces: Traces
-    taken: Array  # of each cell: whether it stands for a state
+    taken: Array  # of each cell: whether it stands for a state,
+    split: Array  # and whether it has a copy
+    still: Array  # [action, cell]: whether the move has never left the cell
     alive: Array
     rule: Plasticity
     code: LatencyCode
     habituation: float
     spontaneous: bool = True
-    spared: Array | float = 0.0  # 1 for each cell that is kept for an aimed plateau
+    troubled: bool = True  # whether a cell with much surprise after it may be split from any way in
+    reserved: Array | float = 0.0  # 1 for each cell that is kept for an aimed plateau
     constants: Constants = CONSTANTS
 
     def __post_init__(self) -> None:
         self.won, self.since = np.zeros(len(self.taken)), np.full(len(self.taken), np.inf)
+        self.outlasting: Array | None = None  # after a split, the share that each move's links have kept
         self._order = 1 - 1e-9 * np.arange(len(self.taken))  # breaks ties
 
     def compete(
@@ -86,25 +90,28 @@ class Plateaus:
         self.field = free * (belief[held] @ t.fields[held])
         if self.rule.timed and len(held):
             self._at_spikes("pre", self.code.spikes(belief, 0), 0, signals | {"surprise": 0.0})
-        readiness = np.where(free, self._order - t.plateaus - 1e6 * self.spared, -np.inf)
+        readiness = np.where(free, self._order - t.plateaus - 1e6 * self.reserved, -np.inf)
         idle, strongest = int(readiness.argmax()), int((self.field * self._order).argmax())
         called, excitation = self.field[strongest] > c.least_field, evidence.copy()
-        self._target, self._known = strongest if called else idle, False
-        self.won, self.recruited, self.parent = np.zeros(len(free)), -1, -1
+        self._target, self._known = strongest if called else idle, bool(links[action, self.led > 0].any())
+        if self.led.any() and not self._known and self._stays(action, held, belief[held], links):
+            evidence = excitation = belief * (evidence > 0) + 1e-6 * evidence
+        self.won, self.recruited, self.outlasting = np.zeros(len(free)), -1, None
         if evidence.any():
             winner = int((evidence * self._order).argmax())
         elif free.any():
-            winner = self.recruited = idle
-            excitation[winner] = 1
+            winner, excitation[idle] = idle, 1
         else:
             return excitation
-        t.entered[winner] += 1
-        for last in np.flatnonzero(self.led):
-            self._known = bool(links[action, last].any())
+        self.recruited = -1 if self.taken[winner] else winner
+        idling = self.led[winner] and self.still[action, winner]
+        t.entered[winner] += not idling
+        for last in np.flatnonzero(self.led * (not idling)):
+            self.still[action, last] = False
             if called and self.recruited < 0 and self._is_ripe(action, last, winner):
                 self._split(links, action, last, winner, strongest)
                 excitation[[winner, strongest]] = evidence[winner] * np.array([c.shadow, 1 - c.shadow])
-                winner, self.parent, self.recruited, self._target = strongest, winner, strongest, idle
+                winner, self.recruited, self._target = strongest, strongest, idle
             t.entry[..., winner] *= 1 - (rate := max(c.entry_rate, 1 / t.entered[winner]))
             t.entry[action, last, winner] += rate
             t.uses[action, last, winner] += 1
@@ -113,11 +120,16 @@ class Plateaus:
         self.won[winner] = 1
         return excitation
 
+    def _stays(self, action: int, held: Array, shares: Array, links: Array) -> bool:
+        """Whether the move has left the believed cells in place. A copy then stays too, and is not led back."""
+        made = shares * links[action, held].any(axis=1)
+        return bool(made @ self.still[action, held] > (1 - self.constants.shadow**2) * made.sum())
+
     def _is_ripe(self, action: int, last: int, winner: int) -> bool:
         t, c = self.traces, self.constants
         uses, steady = t.uses[action, last, winner], t.tried[last] >= c.steady_tries
         from_steady = steady and t.doubt[last] < c.steady_doubt and uses >= c.steady_uses
-        into_trouble = t.doubt[winner] > c.troubled_doubt and uses >= c.troubled_uses
+        into_trouble = self.troubled and t.doubt[winner] > c.troubled_doubt and uses >= c.troubled_uses
         return bool(
             last != winner and t.entry[action, last, winner] < c.most_entry and (from_steady or into_trouble)
         )
@@ -126,9 +138,12 @@ class Plateaus:
         t, c = self.traces, self.constants
         links[action, last, child] += (1 - c.shadow) * links[action, last, parent]
         links[action, last, parent] *= c.shadow
-        links[:, parent] *= np.minimum(c.outlasting_split / (links[:, parent].sum(axis=1) + 1e-30), 1)[
-            :, None
-        ]
+        self.split[[parent, child]] = True
+        self.outlasting = np.ones(links.shape[:2])
+        self.outlasting[:, parent] = np.minimum(
+            c.outlasting_split / (links[:, parent].sum(axis=1) + 1e-30), 1
+        )
+        links[:, parent] *= self.outlasting[:, parent, None]
         t.uses[..., parent] = t.doubt[parent] = t.entered[parent] = 0
         t.tried[parent], t.entered[child] = min(t.tried[parent], 1), 1
 

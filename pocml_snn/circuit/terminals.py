@@ -13,6 +13,8 @@ TERMINAL = """
 open : 1                      # 1 once its action cell has fired
 total : 1                     # the sum of its links, by which they are scaled
 held : 1                      # its cell's share of the belief, so scaled
+sated : 1                     # 1 once its cell has had a part in a split
+lost : 1                      # the share of its counts that a split has taken in this step
 """
 
 

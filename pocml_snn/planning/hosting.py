@@ -22,10 +22,7 @@ class _Awake(Mind):
     """It only gathers steps, so that the network can be built with every cell that the walk will need."""
 
     def _adopt(self, counts: Counts, belief: Array, spare: int = 0) -> None:
-        self.cells, self._with_cells = (
-            len(counts.memory),
-            set(np.flatnonzero(counts.memory.any(axis=0)).tolist()),
-        )
+        self._count_cells(counts)
 
     def sleep(self, **_: Any) -> None:
         """Python times a sleep, so there is none in a user's network."""
@@ -51,7 +48,8 @@ def of_actor_map(start: ActorMap, walk: Walk, protocol: str | None, host: Any) -
         network.derived = {**network.derived, "rewards": "payoff_pre = value"}  # type: ignore[misc]
         return host(network)
 
-    actor = _Guest(start if learning else start.with_parameters(learn_encoder=False))
+    given = start.with_parameters(plateaus=False)  # Python gives out the cells before the network runs
+    actor = _Guest(given if learning else given.with_parameters(learn_encoder=False))
     actor.learning = learning
     try:
         actor.learn(walk)  # any encoder runs now, in a network of its own
@@ -60,7 +58,7 @@ def of_actor_map(start: ActorMap, walk: Walk, protocol: str | None, host: Any) -
         actor._stop()
     steps, engine = (
         mind._waiting,
-        ActingSpiking(start.parameters.updated(replays=0, shortcuts=False), start.seed, hosted),
+        ActingSpiking(given.parameters.updated(replays=0), start.seed, hosted),
     )
     engine.load(resized(start.counts, mind.cells, len(mind.symbols)), np.zeros(mind.cells), mind.stage)
     mind.engine, mind._watcher = engine, lambda _, rows: engine.network.run(rows)

@@ -9,12 +9,14 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, padded_to
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.circuit.values import rule_values
+from pocml_snn.components.links.store import links_of
 from pocml_snn.components.plateaus import store
 from pocml_snn.components.plateaus.parameters import CONSTANTS, Traces
 from pocml_snn.components.plateaus.rate import PlateauRate
 from pocml_snn.model.damage import living_cells
 from pocml_snn.model.engine import Activity, Engine, Input, Rows
 from pocml_snn.model.learner import Population
+from pocml_snn.model.map import Map
 from pocml_snn.plasticity.rule import compiled_form
 
 POPULATIONS = {
@@ -36,10 +38,18 @@ VOLTS = {"charge": 0.01}  # v_peak
 
 
 class Plateaus(Part):
-    """It follows the memory and links that predict alone. A cell with an empty memory is free."""
+    """It follows the memory and links that predict alone. A cell with an empty memory is free.
+
+    An actor gives its `links`. Its rewards are part of what it sees, and so act only as surprises. Its cells are
+    split from steady ones alone, since it would seek out the moves that chance decides and split them without end.
+    """
 
     wiring = "pocml_snn.components.plateaus.wiring"
     inputs: ClassVar = {"aimed": Input("1 for each cell that is given a plateau", vector=True)}
+
+    def __init__(self, start: Map, links: Array | None = None) -> None:
+        super().__init__(start)
+        self._links = links
 
     def twin(self) -> Engine:
         return PlateauRate(self.map)
@@ -62,6 +72,10 @@ class Plateaus(Part):
                 "state_cells.leak": chosen.leak / linked,
                 "state_cells.taken": start.memory.any(axis=1),
                 "state_cells.reserved": store.reserved(start.extras, cells),
+                "state_cells.passive": self._links is None,
+                "terminals.sated": np.tile(store.copies(start.memory[:linked]), shape["linked_actions"]),
+                "terminals.still": store.still_moves(links_of(start) if self._links is None else self._links),
+                "instructive_cells.passive": self._links is None,
                 "instructive_cells.spontaneous": chosen.plateaus,
                 "instructive_cells.habituation": chosen.plateau_habituation,
             }

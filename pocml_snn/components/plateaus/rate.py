@@ -19,8 +19,9 @@ from rate_reference.plasticity import LatencyCode
 from rate_reference.plateaus import AwakeLearner, Plateaus
 
 
-def reference_of(start: Map, actions: int, cells: int) -> Plateaus:
-    """The plateaus of a map's first cells."""
+def reference_of(start: Map, links: Array, *, acting: bool = False) -> Plateaus:
+    """The plateaus of the cells that these links join. `acting` is as the part has it."""
+    actions, cells = links.shape[:2]
     chosen, fresh = (
         start.parameters,
         SimpleNamespace(extras={}, seed=start.seed, transitions=start.transitions),
@@ -28,11 +29,14 @@ def reference_of(start: Map, actions: int, cells: int) -> Plateaus:
     return Plateaus(
         store.traces_of(start.extras, actions, cells, start.memory.shape[1]),
         start.memory[:cells].sum(axis=1) > 0,
+        store.copies(start.memory[:cells]),
+        store.still_moves(links),
         living_cells(start)["states"][:cells],
         plasticity(chosen.plateau_rule, "fields", (cells, cells), fresh),
         LatencyCode(chosen.code_range, chosen.steps_per_slot),
         chosen.plateau_habituation,
         chosen.plateaus,
+        not acting,
         store.reserved(start.extras, cells),
     )
 
@@ -41,7 +45,7 @@ class PlateauRate(BindingRate):
     def __init__(self, start: Map) -> None:
         super().__init__(start)
         self.map, links = start, link_store.links_of(start)
-        self.plateaus = reference_of(start, *links.shape[:2])
+        self.plateaus = reference_of(start, links)
         self.learner.spared = spared_in(start, links=link_store.intact_links(start, links.shape))
         self.learner.spared.cut(links)
         self.learner = self.awake = AwakeLearner(
@@ -85,7 +89,7 @@ class PlateauRate(BindingRate):
 
     def state(self) -> dict[str, Array]:
         own = vars(self.plateaus.traces) | {
-            name: getattr(self.plateaus, name) for name in ("taken", "won", "since")
+            name: getattr(self.plateaus, name) for name in ("taken", "still", "won", "since")
         }
         return super().state() | {"links": self.awake.links} | {f"plateaus.{name}": own[name] for name in own}
 

@@ -60,6 +60,17 @@ def fields_of(arrays: Mapping[str, Array], cells: int) -> Array:
     return _tables(arrays, FIELDS, 1, cells, cells)[0]
 
 
+def still_moves(links: Array) -> Array:
+    """True for each action and cell whose links lead nowhere else."""
+    return links.diagonal(axis1=1, axis2=2) >= 0.99 * links.sum(axis=2)
+
+
+def copies(memory: Array) -> Array:
+    """True for each cell that mostly sees what another does."""
+    seen, used = memory.argmax(axis=1), memory.sum(axis=1) > 0
+    return used & (np.bincount(seen, used)[seen] > 1)
+
+
 def forgotten(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """The arrays that leave nothing of the plateaus, for a map whose cells have changed their meaning."""
     return {name: arrays[name][:0] for name in ARRAYS if name in arrays}

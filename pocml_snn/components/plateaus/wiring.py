@@ -9,7 +9,7 @@ from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.circuit.state_cells import WEIGHED
 from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
 from pocml_snn.circuit.terminals import read_own_cell
-from pocml_snn.simulator.internals import connect_all, event_on_clock, idle_unless, outside_time
+from pocml_snn.simulator.internals import connect_all, event_on_clock, idle_unless, outside_time, sum_on_clock
 
 STATE_CELL = """
 taken : 1                     # 1 once it stands for a state; until then it is free
@@ -22,28 +22,39 @@ leading : 1                   # and for the one with the strongest field
 called : 1                    # 1 if that field is strong enough
 won : 1
 led : 1                       # 1 if it won the last step
-known : 1                     # 1 if it has won after a move that was made before
+enters : 1                    # 1 if it has won, other than by a move that has always left it in place
 splits : 1                    # 1 if a free cell takes its place on this way in
+captured : 1                  # 1 if it is the free cell that does so
 chosen : 1                    # 1 if its dendrite would answer an instructive cell
 tried : 1                     # the known moves made from it,
 doubt : 1                     # their running surprise,
 entered : 1                   # and its wins since it was split
+passive : 1 (shared, constant)         # 0 in an actor
 field : 1 (linked)
 plateaus : 1 (linked)
 surprise : 1 (linked)
 """
-FROM_POOL = ("strongest", "best", "readiest", "splitting", "familiar")
-POOL = "\n".join(f"{name} : 1" for name in FROM_POOL)
+FROM_POOL = ("strongest", "best", "readiest", "splitting")
+SUMS = {
+    "familiar": "won_last_pre*int(total_pre > 0)",  # 1 if the last winner has made this move before,
+    "idling": "won_last_pre*still_pre",  # and if it has never left by it
+    "made": "share_pre*int(total_pre > 0)",  # the belief in cells that have made it,
+    "stayed": "share_pre*int(total_pre > 0)*still_pre",  # and in those that it has always left in place
+    "following": "won_last_pre",
+}
+POOL = "\n".join(f"{name} : 1" for name in (*FROM_POOL, *SUMS))
 ORDER = "(1 - 1e-9*i)"  # breaks ties
 
-REST = "led = won*int(action >= 0); won = 0; strength = 0; known = 0; splits = 0"
+REST = "led = won*int(action >= 0); won = 0; strength = 0; splits = 0"
 FIRE_FIELD = f"""
 strength += int(slot == PHASE)*int(alive)*(1 - taken)*field/(belief_mass + tiny)*{ORDER}
 drive += int(slot == PHASE)*v_peak*strength
 """
 BID = f"""
 matches = int(likelihood*(visits + pseudo_count) - pseudo_count/symbols > least_memory*visits + 1e-9*pseudo_count)
-bid = int(alive)*(int(teacher < 0)*taken*matches*{WEIGHED}*{ORDER} + int(i == teacher))
+stays = following*(1 - familiar)*int(stayed > (1 - shadow**2)*made)
+evidence = stays*sent/(belief_mass + tiny) + (1 - stays*(1 - 1e-6))*{WEIGHED}
+bid = int(alive)*(int(teacher < 0)*taken*matches*evidence*{ORDER} + int(i == teacher))
 readiness = int(alive)*(1 - taken)*(4e6 - plateaus - 1e6*reserved - 1e-5*i)
 """
 RIVAL = "best_post = clip(best_post, bid_pre, inf); readiest_post = clip(readiest_post, readiness_pre, inf)"
@@ -52,33 +63,36 @@ idle = int(readiness > 0)*int(readiness >= readiest)
 called = int(strongest > least_field)
 leading = called*int(strength == strongest)
 won = int(bid > 0)*int(bid >= best) + int(best == 0)*idle
-entered += won
+enters = won*(1 - led*idling)
+entered += enters
 called *= taken
 """
 TERMINAL = """
 won_last : 1                  # 1 if it is open, and its cell won the last step
 steady : 1                    # 1 if its cell's moves have long brought no surprise
 given : 1                     # the count that one of its links hands to a free cell
-spared : 1                    # the share of its links that outlasts its cell's splitting
+still : 1                     # 1 if its move has never left its cell
+captured : 1 (linked)
 led : 1 (linked)
 tried : 1 (linked)
 doubt : 1 (linked)
 splits : 1 (linked)
 """
-LEAD = "won_last = open*led; steady = int(tried >= steady_tries)*int(doubt < steady_doubt); given = 0"
+LEAD = (
+    "won_last = open*led; steady = int(tried >= steady_tries)*int(doubt < steady_doubt); given = 0; lost = 0"
+)
 ENTER = """
 from_steady = steady_pre*int(uses >= steady_uses)
-into_trouble = int(doubt_post > troubled_doubt)*int(uses >= troubled_uses)
+into_trouble = passive_post*int(doubt_post > troubled_doubt)*int(uses >= troubled_uses)
 ripe = won_last_pre*called_post*(1 - led_post)*int(entry < most_entry)*int(from_steady + into_trouble > 0)
-known_post += won_last_pre*int(total_pre > 0)
+still_pre *= 1 - won_last_pre*enters_post
 splits_post += ripe
 given_pre += ripe*(1 - shadow)*count
 count *= 1 - ripe*(1 - shadow)
 """
-REPORT = "familiar_post = known_pre; splitting_post = splits_pre"
 TALLY = """
 uses = (uses + won_last_pre)*(1 - splits_post)
-entry += (1 - splits_post)*int(action_post >= 0)*clip(1/entered_post, entry_rate, 1)*(won_last_pre - entry)
+entry += (1 - splits_post)*enters_post*int(action_post >= 0)*clip(1/(entered_post + tiny), entry_rate, 1)*(won_last_pre - entry)
 """
 RECRUIT = """
 captured = splitting*leading
@@ -96,9 +110,9 @@ total_pre -= given_pre*int(not intact)
 entry = won_last_pre
 uses = won_last_pre
 """
-CUT = "spared = clip(outlasting_split/(total + tiny), 0, 1); total *= spared"
+CUT = "lost = splits*clip(1 - outlasting_split/(total + tiny), 0, 1); total *= 1 - lost; sated = 1"
 EXCITE = """
-contest = int(bid > 0)*excitation*(1 - splits*(1 - shadow)) + recruited*(splitting*(1 - shadow)*best + int(best == 0))
+contest = bid*(1 - splits*(1 - shadow)) + recruited*(splitting*(1 - shadow)*best + int(best == 0))
 excitation = int(slot != POSTERIOR)*taken*excitation + int(slot == POSTERIOR)*contest
 """
 DOUBT = """
@@ -110,7 +124,7 @@ doubt += heeded*clip(1/(tried + tiny), doubt_rate, 1)*(surprise - doubt)
 # What a population does as the posterior slot begins, and its order among the rest.
 STEPS = {
     "appraise": ("state_cells", BID, -60),
-    "lead": ("terminals", LEAD, -60),
+    "lead": ("terminals", LEAD, -70),
     "win": ("state_cells", WIN, -50),
     "recruit": ("state_cells", RECRUIT, -40),
     "cut": ("terminals", CUT, -30),
@@ -137,13 +151,14 @@ sighted : 1                   # 1 once its observation cell has fired in this cy
 habit : 1
 spontaneous : 1 (shared, constant)
 habituation : 1 (shared, constant)
+passive : 1 (shared, constant)
 surprise : 1 (linked)
 familiar : 1 (linked)
 """
 INSTRUCT = """
 hearing = int(slot == POSTERIOR)
 habit *= 1 - hearing*dishabituation
-v += v_peak*hearing*sighted*spontaneous*(familiar*surprise*int(surprise > least_surprise) + int(reward > 0))
+v += v_peak*hearing*sighted*spontaneous*(familiar*surprise*int(surprise > least_surprise) + passive*int(reward > 0))
 """
 INSTRUCTED = "sighted > 0 and slot == POSTERIOR and v > v_peak*instructing*(1 + habituation*habit)"
 
@@ -160,16 +175,18 @@ def extend(net: Circuitry) -> None:
     deciding = {"bidding": "bid + readiness > 0", "winning": "won > 0", "recruiting": "recruited > 0"}
     net.extend_cells(
         "state_cells",
-        statements(STATE_CELL, *(f"{name} : 1 (linked)" for name in FROM_POOL)),
+        statements(STATE_CELL, *(f"{name} : 1 (linked)" for name in (*FROM_POOL, *SUMS))),
         events={name: f"slot == POSTERIOR and {when}" for name, when in deciding.items()},
     )
     net.extend_cells("terminals", TERMINAL)
     for event, (group, *_) in STEPS.items():
-        net.extend_cells(group, events={event: "slot == POSTERIOR" + " and splits > 0" * (event == "cut")})
+        net.extend_cells(
+            group, events={event: "slot == POSTERIOR" + " and splits + captured > 0" * (event == "cut")}
+        )
     net.extend_synapses(
         "links",
         "entry : 1   # its running share of its target's wins\nuses : 1   # since that cell was split",
-        {"cut": ("cut", "count *= spared_pre")},
+        {"cut": ("cut", "count *= 1 - lost_pre")},
         {
             "enter": ("winning", ENTER),
             "tally": ("winning", TALLY),
@@ -184,18 +201,23 @@ def _competition(net: Circuitry) -> None:
     pool.run_regularly(
         "; ".join(f"{name} = 0" for name in FROM_POOL), clock=net.theta, name="plateau_pool_rest"
     )
-    link(cells, pool, *FROM_POOL)
+    link(cells, pool, *FROM_POOL, *SUMS)
     link(cells, net["state_pool"], "surprise")
-    read_own_cell(net, "led", "tried", "doubt", "splits")
+    read_own_cell(net, "led", "tried", "doubt", "splits", "captured")
     cells.run_regularly(REST, clock=net.theta, name="state_cells_unwin")
     pathways = {
         "pre": "strongest_post = clip(strongest_post, int(slot_pre == PHASE)*strength_pre, inf)",
         "rival": RIVAL,
-        "report": REPORT,
+        "report": "splitting_post = splits_pre",
     }
     events = {"rival": "bidding", "report": "winning"}
     connect_all(rivalry := net.synapses(cells, pool, "rivalry", on_pre=pathways, on_event=events))
 
+    summed = (f"{name}_post = {summand} : 1 (summed)" for name, summand in SUMS.items())
+    connect_all(summing := net.synapses(net["terminals"], pool, "move_pooling", statements(*summed)))
+    sum_on_clock(summing, net.gamma, "start", -65)
+    for updater in summing.summed_updaters.values():
+        idle_unless(updater, net.pacemaker, "slot == POSTERIOR")
     event_on_clock(cells, "bidding", [rivalry.rival], net.gamma, -55)
     event_on_clock(cells, "winning", [links.enter, rivalry.report, links.tally], net.gamma, -45)
     event_on_clock(cells, "recruiting", [links.inherit], net.gamma, -35)

@@ -4,8 +4,8 @@ The pool keeps κ, the rate at which moves tried before have had a new outcome. 
 counts to 30κ. So in a world that has been steady one blocked move is enough, and in a slippery one it averages.
 
 The bonus is a count that leads to the largest reward for ever, so it draws the agent through the same wave as a
-reward. After n tries it is max(1 − 2n, 0) + curiosity · (κ·exp(−n/5) + 0.3·variety + 2·spread). A frozen actor
-instead avoids the moves that it has seldom tried.
+reward. After n tries it is max(1 − 2n, 0) + curiosity · (κ·exp(−n/5) + 0.3·variety + 2·spread). Curiosity ends
+where plateaus have split a cell. A frozen actor instead avoids the moves that it has seldom tried.
 """
 
 from pocml_snn._support.timing import AWAKE, PLANNING
@@ -45,7 +45,7 @@ learning : 1 (linked)
 paying : 1 (linked)
 """
 # A free cell fires only when it is taught.
-IN_USE = "\nexcitation *= int(slot == BELIEF or visits > 0 or (slot == POSTERIOR and i == teacher))"
+IN_USE = "\nexcitation *= int(slot == BELIEF or visits > 0 or (slot == POSTERIOR and (i == teacher or recruited > 0)))"
 CONFIRM = "confirmed = posterior/(linked + tiny); ended += paying*ending*posterior"
 # From the pool, since a floor under the links is too faint for the prior's spikes.
 SURPRISE = "surprise = int(slot == POSTERIOR)*(1 - pooled_sum*int(teacher < 0))"
@@ -67,17 +67,20 @@ paid : 1                      # the count behind its reward
 spread : 1                    # the mean distance of the reward from its mean
 total : 1 (linked)
 share : 1 (linked)
+sated : 1 (linked)
+lost : 1 (linked)
 learning : 1 (linked)
 paying : 1 (linked)
 curiosity : 1 (linked)
 novelty : 1 (linked)
 """
 WEIGH = """
-flowed = held_pre*(count + floor_count_pre)*confirmed_post
+flowed = {flow}
+novel_move += flowed*floor_count_pre/(count + floor_count_pre)
 flowed *= int(flowed >= least_flow)
 made_move += flowed
-novel_move += held_pre*floor_count_pre*confirmed_post
 """
+FLOW = "held_pre*(count + floor_count_pre)*confirmed_post"
 FORGET = "total_pre -= count*(1 - keep_move); count *= keep_move"
 SURVEY = "heard_move += count*height_post; squares_move += count**2"
 NEWS = """
@@ -90,17 +93,17 @@ JUDGE = """
 startled = int(novel > SURE and cell > 0)
 keep = 1 - learning*startled*(1 - clip(outlasting*novelty/(total + tiny), 0, 1))
 failed += (1 - learning)*startled*int(squares > (1 - steady)*total**2)
-paid = paid*keep + paying*made
+paid = paid*keep*(1 - lost) + paying*made
 portion = paying*made/(paid + tiny)
 spread += portion*((1 - portion)*abs(reward - payoff) - spread)
-stale = clip(stale + learning*int(share + all_links > 0), 0, 1)
+stale = clip(stale + learning*int(share + lost + all_links > 0), 0, 1)
 adaptation *= 1 - clip(int(reward > 0) + learning*recovery, 0, 1)
 """
 BONUS = """
 stale = 0
 variety = (total**2 - squares)/(total**2 + tiny)
 early = novelty*exp(-total/convincing)
-curious = clip(1 - 2*total, 0, 1) + curiosity*(early + intrigue*variety + suspense*spread/unit)
+curious = clip(1 - 2*total, 0, 1) + curiosity*(1 - sated)*(early + intrigue*variety + suspense*spread/unit)
 bonus = used*int(cell > 0)*(learning*curious + (1 - learning)*early*int(total > 0))
 """
 REWARD_WORDS = {"rate": "(paying_post*(1 - starting_pre))", "flow": "made_pre", "visits": "(paid_pre + tiny)"}
@@ -111,12 +114,13 @@ def extend(net: Circuitry) -> None:
     rule = net.shape.link_rule
     net.namespace["all_links"] = float(rule["every_cycle"] or rule["timed"])
     states = net.options_for["state_cells"]
-    states |= {"excite": states["excite"] + IN_USE, "then": CONFIRM}
+    states |= {"excite": states["excite"] + IN_USE, "then": statements(states.get("then", ""), CONFIRM)}
     net.options_for["memory"]["least"] = 0
+    words = net.options_for["links"].get("words", {})
     net.options_for["links"] |= {
         "weight": "(count + floor_count_pre)",
         "untried": "floor_count*clip(in_use, 1, inf)",
-        "words": {"flow": "(flowed*int(share_pre > 0))"},
+        "words": words | {"flow": "(flowed*int(share_pre > 0))"},
     }
     net.extend_cells("state_cells", STATE_CELL, "ending")
     net.extend_cells("value_pool", POOL, "reward")
@@ -125,7 +129,8 @@ def extend(net: Circuitry) -> None:
     net.extend_cells("state_action_cells", STATE_ACTION_CELL, "reward", events={"earn": earning})
     events = {"weigh": f"{CYCLE_END} and share > 0", "forget": f"{CYCLE_END} and keep < 1"}
     net.extend_cells("terminals", TERMINAL, "last_step", events=events)
-    net.extend_synapses("links", "flowed : 1", {"weigh": ("weigh", WEIGH), "forget": ("forget", FORGET)})
+    weigh = WEIGH.format(flow=words.get("flow", FLOW))
+    net.extend_synapses("links", "flowed : 1", {"weigh": ("weigh", weigh), "forget": ("forget", FORGET)})
     net.mode = PLANNING
     net.extend_cells("terminals", "", "launching", events={"survey": "launching*stale*total > 0"})
     net.extend_synapses("links", on_pre={"survey": ("survey", SURVEY)})
@@ -151,7 +156,7 @@ def wire(net: Circuitry) -> None:
     wave.carry_value(net, "made", "novel", "keep", "squares")
     link(states, pool, "learning", "paying")
     link(cells, pool, "learning", "paying", "curiosity", "novelty")
-    link(cells, ends, "total", "share")
+    link(cells, ends, "total", "share", "sated", "lost")
     link(ends, cells, "keep", "stale")
     link(ends, pool, "in_use")
 

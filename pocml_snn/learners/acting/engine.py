@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pocml_snn._support.arrays import Array, power_of_two
+from pocml_snn.components.plateaus import PlateauParameters
 from pocml_snn.components.replay import Replayer
 from pocml_snn.components.value import Counts, LearnedValue, Stage
 from pocml_snn.learners.acting.parameters import ActorParameters
@@ -25,12 +26,25 @@ def room_for(counts: Counts, spare: int = 0) -> int:
     return power_of_two(max(counts.memory.shape) + spare, LEAST_ROOM)
 
 
+def has_plateaus(parameters: ActorParameters) -> bool:
+    """Whether they find its hidden states. A sleep would describe the whole walk anew, and undo their work."""
+    return parameters.plateaus and not parameters.replays
+
+
 def as_map(counts: Counts, parameters: ActorParameters, seed: int, alive: Array, **more: Any) -> Map:
     """An actor's memory, rules and damage, as the parts that it shares with other models read them.
 
     `alive` marks the cells of each state. Awake, its oscillators are silent.
     """
-    names = ("link_rule", "memory_rule", "phase_rule", "solver", "assembly", *OF_CIRCUIT)
+    names = (
+        "link_rule",
+        "memory_rule",
+        "phase_rule",
+        "solver",
+        "assembly",
+        *OF_CIRCUIT,
+        *PlateauParameters.names(),
+    )
     given = {name: getattr(parameters, name) for name in names if name in parameters.names()}
     given |= {"features": FEATURES if parameters.shortcuts else 8, "binding": False} | more
     cells, symbols = counts.memory.shape

@@ -172,7 +172,7 @@ class ActorMap(StoredMap):
 
     @property
     def cells(self) -> int:
-        """The number of cells in use."""
+        """The number of cells in use, with any free ones that plateaus have left among them."""
         return len(self.counts.memory)
 
     @property
@@ -205,8 +205,10 @@ class ActorMap(StoredMap):
 
     @property
     def cell_symbols(self) -> tuple[Symbol, ...]:
-        """The symbol that each cell has seen most."""
-        return tuple(self.symbols[row.argmax()] for row in self.counts.memory)
+        """The symbol that each cell has seen most. One that is still free has the outcome "free"."""
+        return tuple(
+            self.symbols[row.argmax()] if row.any() else Symbol("", "free") for row in self.counts.memory
+        )
 
     def with_parameters(self, values: Mapping[str, object] | None = None, /, **more: object) -> "ActorMap":
         """Return the same map under other parameters. A new rule's own variables start at 0."""

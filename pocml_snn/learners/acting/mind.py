@@ -13,7 +13,7 @@ from pocml_snn._support.errors import SimulationError
 from pocml_snn.components.contexts import GATING
 from pocml_snn.components.value import RULES, Counts, Stage
 from pocml_snn.learners.acting import borrowing, doubt, shortcuts, sleep
-from pocml_snn.learners.acting.engine import INPUTS, Acting
+from pocml_snn.learners.acting.engine import INPUTS, Acting, has_plateaus
 from pocml_snn.learners.acting.map import NO_SHORTCUTS, ActorMap, Steps, Symbol, no_counts, resized
 from pocml_snn.learners.acting.rate import ActingRate
 from pocml_snn.learners.acting.spiking import ActingSpiking
@@ -61,7 +61,12 @@ class Mind:
 
     def _adopt(self, counts: Counts, belief: Array, spare: int = 0) -> None:
         self.engine.load(counts, belief, self.stage, spare)
-        self.cells, self._belief = len(counts.memory), belief
+        self._belief = belief
+        self._count_cells(counts)
+
+    def _count_cells(self, counts: Counts) -> None:
+        self.cells = len(counts.memory)
+        self._used = set(np.flatnonzero(counts.memory.any(axis=1)).tolist())
         self._with_cells = set(np.flatnonzero(counts.memory.any(axis=0)).tolist())
 
     def _rows(self, first: int, steps: Steps, stage: Stage, **given: Any) -> Rows:
@@ -90,6 +95,8 @@ class Mind:
                 self._watcher(self, rows) if self._watcher else self.engine.run(rows, predicting=predicting)
             )
             self._belief, self._played = self._last.posteriors[-1], self._played + len(rows)
+            self._used.update(np.flatnonzero(self._last.posteriors.any(axis=0)).tolist())
+            self.cells = max(self.cells, max(self._used, default=-1) + 1)  # plateaus may have taken some
 
     @property
     def belief(self) -> Array:
@@ -178,10 +185,7 @@ class Mind:
             number = self.symbols.setdefault(symbol, len(self.symbols))
             self._adopt(borrowing.with_blanks(self.counts()), self.belief)
         elif number not in self._with_cells:
-            if max(self.cells, len(self.symbols)) == self.engine.room:
-                self._adopt(self.counts(), self.belief, spare=1)
-            number, teacher = self.symbols.setdefault(symbol, len(self.symbols)), self.cells
-            self.cells += 1
+            teacher, number = self._free_cell(), self.symbols.setdefault(symbol, len(self.symbols))
             self._with_cells.add(number)
         pulse = action != NONE and (self.rows + 1) % self._map.parameters.third_factor_period == 0
         self._waiting.append(
@@ -190,11 +194,23 @@ class Mind:
         if self._watcher:
             self._flush()
         if learning:
-            self._stored.append((action, number, reward, offered))
+            self._stored += [(action, number, reward, offered)] * (self._map.parameters.replays > 0)
             self.rows += 1
             if len(self._stored) > 2 * (most := self._map.parameters.stored_rows):
                 del self._stored[:-most]
         return number
+
+    def _free_cell(self) -> int:
+        """Take the first, and make room for it and its symbol."""
+        cell = self.cells
+        if has_plateaus(self._map.parameters):
+            self._flush()
+            cell = min(set(range(self.cells + 1)) - self._used)
+        if max(cell, len(self.symbols)) == self.engine.room:
+            self._adopt(self.counts(), self.belief, spare=1)
+        self._used.add(cell)
+        self.cells = max(self.cells, cell + 1)
+        return cell
 
     def _expects_unseen(self, action: int) -> bool:
         counts = self.counts()
@@ -241,6 +257,8 @@ class Mind:
 
     def sleep(self, *, searching: bool = True, progress: shortcuts.Progress | None = None) -> None:
         """Look for hidden states, if `searching`, and then for shortcuts anew."""
+        if not self._map.parameters.replays:
+            return
         if len(self._shortcuts):
             self._adopt(shortcuts.without_shortcuts(self.counts(), self._shortcuts), self.belief)
             self._shortcuts = NO_SHORTCUTS

@@ -4,22 +4,25 @@ from typing import Literal
 
 from pocml_snn._support.schema import schema, setting
 from pocml_snn.components.encoder import EncoderParameters
+from pocml_snn.components.plateaus import PlateauParameters
 from pocml_snn.components.value import ValueParameters
 from pocml_snn.model.parameters import FoundRule
 from pocml_snn.plasticity import shipped
 
 
 @schema
-class ActorParameters(EncoderParameters, ValueParameters):
+class ActorParameters(EncoderParameters, PlateauParameters, ValueParameters):
     """The parameters of an `Actor`. Unknown names and impossible values are refused."""
 
     replays: int = setting(
         25,
-        "rows replayed in each half of a sleep for each of the first 4,000 walked; 0 for none",
+        "rows replayed in each half of a sleep for each of the first 4,000 walked; with 0, plateaus find hidden states instead",
         ge=0,
         le=10_000,
     )
-    replay_cells: int = setting(128, "the cells among which a sleep looks for hidden states", ge=8, le=1024)
+    replay_cells: int = setting(
+        128, "the cells among which a sleep or plateaus look for hidden states", ge=8, le=1024
+    )
     context_cells: bool = setting(True, "whether a sleep tries a copy of the map for each outcome of a fork")
     most_contexts: int = setting(64, "the worlds that it keeps apart; 1 learns all as one", ge=1, le=256)
     stored_rows: int = setting(20_000, "the latest rows that are kept for replay", ge=256, le=10**7)

@@ -5,15 +5,16 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from pocml_snn._support.arrays import Array
+from pocml_snn._support.arrays import Array, power_of_two
 from pocml_snn.circuit.engine import rate_engine
 from pocml_snn.components.binding import Binding
 from pocml_snn.components.links import store
+from pocml_snn.components.plateaus import reference_of
 from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replayer, replayer_on
 from pocml_snn.components.value import CODE_RANGE, Counts, Graph, Outlook, Stage
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import as_dreaming, room_for
+from pocml_snn.learners.acting.engine import as_dreaming, as_map, has_plateaus, room_for
 from pocml_snn.learners.acting.map import pathways_of, resized
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.bare import WAKING_STEPS
@@ -35,6 +36,8 @@ class ActingRate:
 
     def load(self, counts: Counts, belief: Array, stage: Stage, spare: int = 0) -> None:
         chosen, room = self.parameters, room_for(counts, spare)
+        if awake := has_plateaus(chosen):
+            room = max(room, power_of_two(chosen.replay_cells))
         counts, belief, self.room = resized(counts, room, room), np.pad(belief, (0, room - len(belief))), room
         start = SimpleNamespace(extras=counts.variables, seed=self.seed, transitions=0)
         rules = {
@@ -52,6 +55,10 @@ class ActingRate:
         )
         alive, intact = spared(len(counts.links), room, chosen, self.seed)
         self.acting = Acting(counts, belief, *steering, rules, alive.sum(axis=1) > 0, intact)
+        if awake and stage == "learning":
+            self.acting.plateaus = reference_of(
+                as_map(counts, chosen, self.seed, alive), counts.links, acting=True
+            )
 
     def _dreaming(self, counts: Counts, phases: dict[str, Array] | None = None) -> Map:
         counts = resized(counts, self.room, self.room)

@@ -12,11 +12,12 @@ from pocml_snn.circuit.part import Part
 from pocml_snn.components.binding import Binding
 from pocml_snn.components.links import Links
 from pocml_snn.components.memory import Memory
+from pocml_snn.components.plateaus import Plateaus
 from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replayer, Replaying, replayer_on
-from pocml_snn.components.value import Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
+from pocml_snn.components.value import RULES, Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
 from pocml_snn.learners.acting.damage import spared
-from pocml_snn.learners.acting.engine import INPUTS, as_dreaming, as_map, joined, room_for
+from pocml_snn.learners.acting.engine import INPUTS, as_dreaming, as_map, has_plateaus, joined, room_for
 from pocml_snn.learners.acting.map import COUNTS, resized
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.learners.acting.sleep import has_room
@@ -34,7 +35,7 @@ class ActingSpiking:
 
     def __init__(self, parameters: ActorParameters, seed: int, backend: Any) -> None:
         self.parameters, self.seed, self.backend = parameters, seed, backend
-        self.room, self.build_seconds, self._sleeps = 0, 0.0, False
+        self.room, self.build_seconds, self._sleeps, self._splitting = 0, 0.0, False, False
 
     def _parts(
         self,
@@ -55,8 +56,15 @@ class ActingSpiking:
         links = Links(
             start, predicting=not phases, counting=stage == "learning", table=counts.links, intact=intact
         )
-        binding: list[Part] = [Binding(start, plastic=False), Rem(start, rem)] * chosen.shortcuts
-        return [*binding[:1], Memory(start), links, *binding[1:], *[Replaying(start)] * sleeps, value], value
+        binding: list[Part] = [Binding(start, plastic=False), Rem(start, rem)] * (
+            chosen.shortcuts and chosen.replays > 0
+        )
+        finding: list[Part] = [Replaying(start)] if sleeps else []
+        finding += [Plateaus(start, counts.links)] if self._is_splitting(stage) else []
+        return [*binding[:1], Memory(start), links, *binding[1:], *finding, value], value
+
+    def _is_splitting(self, stage: Stage) -> bool:
+        return has_plateaus(self.parameters) and stage == "learning"
 
     def _dreaming(self, counts: Counts, **how: Any) -> Engine:
         self.network.load(self._parts(counts, np.zeros(0), "frozen", self.room, self._sleeps, **how)[0])
@@ -73,12 +81,17 @@ class ActingSpiking:
         room, sleeps = self.room, self._sleeps
         if (needed := room_for(counts, spare)) > room:
             sleeps = has_room(counts, chosen)
-            room = max(needed, power_of_two(chosen.replay_cells) * sleeps)
+            room = max(needed, power_of_two(chosen.replay_cells) * (sleeps or has_plateaus(chosen)))
         parts, value = self._parts(counts, belief, stage, room, sleeps)
-        if room > self.room:
+        if room > self.room or self._is_splitting(stage) != self._splitting:
             network = Spiking(parts, self.backend)
             self.close()
-            self.network, self.room, self._sleeps = network, room, sleeps
+            self.network, self.room, self._sleeps, self._splitting = (
+                network,
+                room,
+                sleeps,
+                self._is_splitting(stage),
+            )
             self.build_seconds += network.build_seconds
         else:
             self.network.load(parts)
@@ -130,7 +143,7 @@ class ActingSpiking:
 
     def counts(self) -> Counts:
         found = self.network.weights()
-        variables = {name: held for name, held in found.items() if "." in name}
+        variables = {name: held for name, held in found.items() if name.rpartition(".")[0] in RULES}
         return Counts(**{name: found[name] for name in COUNTS}, variables=variables)
 
     def close(self) -> None:
