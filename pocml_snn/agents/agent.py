@@ -91,8 +91,8 @@ class Agent:
         "grounded" is told every state. "transfer" learns the memory only, and is told each episode's first state if
         the map names its states. "unsupervised" is told none, and gives each new world a context. A long run keeps
         its state in the file `checkpoint`, and the same call resumes from it. `progress` is called with the rows done
-        and the rows in all, which rise by the rows to be replayed if the walk ends in a sleep. `plateaus` has pairs of a
-        row, counted through all epochs, and a free cell that is given a plateau there.
+        and the rows in all, which rise by the rows to be replayed if the walk ends in a sleep. `plateaus` has pairs
+        of a row, counted through all epochs, and a free cell that is given a plateau there.
         """
         loop, protocol = Loop(checkpoint, progress), protocol or self.map.protocol
         epochs = as_number("epochs", epochs, 1, timing.MOST_ROWS, whole=True)

@@ -84,8 +84,8 @@ def pairing(
     """Make two cells fire `pairs` times at `frequency` Hz, at each lag in ms, and measure their synapse's change.
 
     `rule` is a `Rule`, a file or a name, which means the links' rule unless `pathway` says otherwise. The weight
-    begins at `start`: by default half the rule's ceiling, or 1 for a count and 0 for a phase or a field. Each postsynaptic
-    spike comes with a plateau, and `reward` comes `reward_delay` ms after each pair. `efficacy` holds the
+    begins at `start`: by default half the rule's ceiling, or 1 for a count and 0 for a phase or a field. Each
+    postsynaptic spike comes with a plateau, and `reward` comes `reward_delay` ms after each pair. `efficacy` holds the
     probabilities that the pre- and the postsynaptic spikes stand for. Times are rounded to 0.5 ms.
 
     `update` runs every 125 ms, so a rule with no traces has a square window. For Θ and Ψ, lag 0 is a spike at the

@@ -21,7 +21,8 @@ def pairing_window(rule: Pairing | Rule | str, ax: Axes | None = None, **protoco
     for line in (ax.axhline, ax.axvline):
         line(0, color="0.8", linewidth=0.8, zorder=0)
     ax.plot(found.lags / scale, found.change, "o", markersize=3, label=literal(found.rule.name))
-    weight = "phase (rad)" if found.rule.modifies in PHASES else "weight (counts)"
+    weight = "phase (rad)" if found.rule.modifies in PHASES else "weight"
+    weight += " (counts)" * (found.rule.modifies in ("memory", "link"))
     repeats = f"{found.pairs} pairs at {found.frequency:.3g} Hz" if found.pairs > 1 else "one pair"
     ax.set(
         xlabel=f"post − pre ({unit})",

@@ -7,8 +7,10 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_experiments.studies import (
+    awake,
     column,
     cost,
+    induction,
     remapping,
     robustness,
     rule_windows,
@@ -83,12 +85,24 @@ def test_a_sure_belief_costs_a_spike_per_oscillator_whatever_the_time_step():
     assert "D = 512" in findings.claims[0].outcomes["spiking"].text
 
 
-def test_only_a_rule_with_replay_learns_the_t_maze():
+def test_only_a_rule_learns_the_t_maze():
     _, findings = findings_of(rules_and_replay, rules_and_replay.trials("quick"))
     learned = {
         (line["rule"], line["condition"]) for line in findings.tables[0].rows if line["learned"] == "1 of 1"
     }
-    assert learned == {("counts", "with replay")} and len(findings.tables[0].rows) == 4
+    assert learned == {("counts", "awake"), ("counts", "with replay")} and len(findings.tables[0].rows) == 4
+
+
+def test_awake_learning_needs_plateaus():
+    _, findings = findings_of(awake, awake.trials("quick"))
+    assert [line["learned"] for line in findings.tables[0].rows] == ["1 of 1", "0 of 1"]
+
+
+def test_an_induced_field_lies_ahead_of_its_plateau_widens_with_speed_and_moves():
+    slow, fast = findings_of(induction, induction.trials("quick"))[1].tables[0].rows
+    assert float(slow["peak before"]) == 0 and float(slow["centre − plateau (cm)"]) < 0
+    assert float(fast["width (cm)"]) == pytest.approx(2 * float(slow["width (cm)"]), rel=0.2)
+    assert float(slow["peak moved by (cm)"]) == pytest.approx(40, abs=4)
 
 
 def test_a_window_is_drawn_from_its_rows():

@@ -92,7 +92,8 @@ count *= 1 - ripe*(1 - shadow)
 """
 TALLY = """
 uses = (uses + won_last_pre)*(1 - splits_post)
-entry += (1 - splits_post)*enters_post*int(action_post >= 0)*clip(1/(entered_post + tiny), entry_rate, 1)*(won_last_pre - entry)
+counting = (1 - splits_post)*enters_post*int(action_post >= 0)
+entry += counting*clip(1/(entered_post + tiny), entry_rate, 1)*(won_last_pre - entry)
 """
 RECRUIT = """
 captured = splitting*leading

@@ -16,7 +16,7 @@ class ActorParameters(EncoderParameters, PlateauParameters, ValueParameters):
 
     replays: int = setting(
         25,
-        "rows replayed in each half of a sleep for each of the first 4,000 walked; with 0, plateaus find hidden states instead",
+        "rows replayed in each half of a sleep for each of the first 4,000 walked; 0 leaves it to plateaus",
         ge=0,
         le=10_000,
     )

@@ -52,9 +52,7 @@ PROVEN = 0.9  # the reliability under which phases start anew, since those that 
 
 def _is_worth_keeping(start: Map, awake: dict[str, Array], steps: Array) -> bool:
     """Whether plateaus have found cells that mostly predict, and have left a search enough free ones."""
-    fared = steps[-max(verdicts.held_out(steps), 1) :, 2]
-    roomy = 2 * awake["in_use"].sum() <= store.linked_cells(start)
-    return bool(roomy) and verdicts.is_promising(float((fared == verdicts.RIGHT).mean()))
+    return 2 * int(awake["in_use"].sum()) <= store.linked_cells(start) and verdicts.contends(steps)
 
 
 class Sleep:

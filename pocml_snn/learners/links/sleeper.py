@@ -22,7 +22,7 @@ from pocml_snn.learners.recruitment import Recruitment
 from pocml_snn.model.engine import Activity, Engine, Rows
 from pocml_snn.model.map import Map
 
-TRIAL = timing.TAPE_ROWS  # the rows that recruitment has to pair two actions, or else to predict
+TRIAL = timing.TAPE_ROWS  # the rows that recruitment has to pair two actions
 
 
 class Sleeper(Engine):
@@ -32,7 +32,7 @@ class Sleeper(Engine):
         self.map, self.walk, self._engine_of = start, StoredWalk(start), engine_of
         self._recruits = start.parameters.binding and not store.found_by_replay(start)
         self._sleep: Sleep | None = None
-        self._fed = self._right = 0  # rows, and those that were predicted in the later half of the trial
+        self._fed = 0  # rows
         self.build_seconds = 0.0
         self._open(stages.by_plateaus(start))
         self.backend = self.engine.backend
@@ -58,7 +58,7 @@ class Sleeper(Engine):
             self._open(by_plateaus)
 
     def _recruits_in_vain(self) -> bool:
-        if not self._log or store.has_links(self.map) or verdicts.is_promising(self._right / (TRIAL // 2)):
+        if not self._log or store.has_links(self.map):
             return False
         return bool((verdicts.opposites(self.engine.weights()["partner"]) < 0).all())
 
@@ -71,9 +71,6 @@ class Sleeper(Engine):
         absent = stages.OF_BINDING if self._by_plateaus else plateaus.POPULATIONS
         activity = self.engine.run(rows, *stages.present(absent, spikes, voltages))
         self.walk.add(rows, activity)
-        if self._log and self._fed < TRIAL:
-            fared = verdicts.logged(rows, activity)[max(TRIAL // 2 - self._fed, 0) :, 2]
-            self._right += int((fared == verdicts.RIGHT).sum())
         self._fed += len(rows)
         return activity
 
@@ -117,14 +114,12 @@ class Sleeper(Engine):
         state |= {
             f"sleep.{name}": held for name, held in (self._sleep.snapshot() if self._sleep else {}).items()
         }
-        state |= {
-            name: np.array(getattr(self, f"_{name}")) for name in ("recruits", "by_plateaus", "fed", "right")
-        }
+        state |= {name: np.array(getattr(self, f"_{name}")) for name in ("recruits", "by_plateaus", "fed")}
         return state | self.walk.snapshot()
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         self._switch(bool(snapshot["by_plateaus"]))
-        self._fed, self._right = int(snapshot["fed"]), int(snapshot["right"])
+        self._fed = int(snapshot["fed"])
         self.engine.restore(self.engine.snapshot() | part_of(snapshot, "awake."))
         self.walk.restore(snapshot)
         if asleep := part_of(snapshot, "sleep."):

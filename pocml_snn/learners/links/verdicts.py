@@ -43,14 +43,9 @@ def judged(log: Array) -> Array:
 
 
 def contends(log: Array) -> bool:
-    """Whether recruitment has lately been right often enough for steps to be spent on a fair comparison."""
+    """Whether the waking map has lately been right often enough to be built on, or fairly compared with."""
     fared = log[-max(held_out(log), 1) :, 2]
     return bool((fared == RIGHT).sum() >= CONTENDING * (fared == WRONG).sum())
-
-
-def is_promising(right: float) -> bool:
-    """Whether a map that has predicted this share of the latest rows is worth building on."""
-    return right >= CONTENDING / (CONTENDING + 1)
 
 
 def predicts_all(log: Array) -> bool:

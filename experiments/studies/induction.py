@@ -1,0 +1,75 @@
+"""The induction of a place field by one plateau, as in Bittner et al. (2017), and its moving by another."""
+
+from itertools import product
+
+import numpy as np
+
+import pocml_snn as pocml
+from pocml_experiments.report.style import panels
+from pocml_experiments.studies import ENGINES, Findings, Plot, Row, Table, select
+from pocml_snn import analysis, plots
+
+TITLE = "A place field from one plateau"
+ORDER = 93
+TRACK, STEP_SECONDS, CELL = 200, 0.125, 127  # cm
+SPEEDS = (16, 32)  # cm/s
+LAPS, AIMS = 10, {3: 100, 7: 140}  # the laps with a plateau, and its place in cm
+
+
+def trials(preset: str) -> list[Row]:
+    engines = ENGINES if preset == "paper" else ("rate",)
+    return [{"engine": engine, "speed": speed, "seed": 0} for engine, speed in product(engines, SPEEDS)]
+
+
+def measure(engine: str, speed: int, seed: int) -> list[Row]:
+    """Each stretch of the circular track that one step covers looks different."""
+    stride = speed * STEP_SECONDS
+    places = round(TRACK / stride)
+    walk = pocml.trial_task({"lap": [f"at{place}" for place in range(places)]}, "cycle").walk(
+        (LAPS + 1) * places, seed
+    )
+    assert walk.states is not None
+    first = int(np.flatnonzero(walk.states == 0)[0])
+    walk = walk[first : first + LAPS * places]
+    aims = [((lap - 1) * places + round(place / stride), CELL) for lap, place in AIMS.items()]
+    agent = pocml.Agent(
+        pocml.CognitiveMap.unsupervised(walk, {"replays": 0, "cells": CELL + 1}, seed), engine
+    )
+    recording = agent.learn(walk, plateaus=aims, record=pocml.Record(activity=True)).recording
+    activity = analysis.learning_activity(walk, recording)
+    assert activity.plateaus is not None
+    return [{"laps": activity.values[:, :, CELL], "plateaus": activity.plateaus[:, :, CELL]}]
+
+
+def _line(row: Row) -> Row:
+    laps, ((first, place), (second, _)) = np.array(row["laps"]), AIMS.items()
+    stride, before, field, moved = TRACK / laps.shape[1], laps[first - 2], laps[first], laps[second]
+    within = field >= field.max() / 2
+    return {
+        "engine": row["engine"],
+        "speed (cm/s)": row["speed"],
+        "peak before": f"{before.max():.2f}",
+        "peak after": f"{field.max():.2f}",
+        "centre − plateau (cm)": f"{np.average(np.flatnonzero(within), weights=field[within]) * stride - place:.0f}",
+        "width (cm)": f"{within.sum() * stride:.0f}",
+        "peak moved by (cm)": f"{(moved.argmax() - field.argmax()) * stride:.0f}",
+        "left at the first peak": f"{moved[field.argmax()] / field.max():.2f}",
+    }
+
+
+def present(rows: list[Row]) -> Findings:
+    shown = select(rows, engine=rows[-1]["engine"])
+    figure, (axes,) = panels(1, len(shown), size=(4.2, 2.8))
+    for row, axis in zip(shown, axes, strict=True):
+        laps, plateaus = (np.array(row[name])[:, :, None] for name in ("laps", "plateaus"))
+        seen, label = {"lap": ("",) * laps.shape[1]}, f"{row['speed']} cm/s"
+        plots.field_by_lap(analysis.TrialActivity(laps, ("lap",) * LAPS, seen, (label,), plateaus), 0, axis)
+    caption = (
+        f"A free cell on a {TRACK} cm track has plateaus at {' and '.join(map(str, AIMS.values()))} cm, on laps "
+        f"{' and '.join(map(str, AIMS))}. Its field is where it has half its peak. Nothing here is random."
+    )
+    lines = list(map(_line, rows))
+    return Findings(
+        plots=[Plot("laps", f"The cell's activity, on the {shown[0]['engine']} engine.", figure, lines)],
+        tables=[Table("fields", caption, lines)],
+    )
