@@ -15,7 +15,7 @@ from pocml_experiments.studies._unsupervised import learn
 TITLE = "Plasticity: which rules learn splitter cells, laps and a delayed choice"
 NOTE = (
     "Under every rule, a cell's links are divided by their sum. Each link_rate is the best on seeds 100 and 101 "
-    "of a ladder over three decades or more when awake, and of up to three with replay. The rules' own parameters are "
+    "of a ladder over two decades or more when awake, and of up to three with replay. The rules' own parameters are "
     "the defaults. In a sleep, rules that act at spikes learn on the way forward, without hindsight."
 )
 ORDER = 96
@@ -26,11 +26,11 @@ AWAKE, REPLAYED = CONDITIONS = ("awake", "with replay")
 RULES = {
     "counts": ("counts", 1, 1),
     "wta_stdp": ("wta_stdp", 1, 1),
-    "stdp": ("stdp", 1, 0.2),
+    "stdp": ("stdp", 0.3, 0.2),
     "triplet": ("triplet", 10, 1),
     "btsp": ("btsp", 0.01, 0.01),
-    "reward_stdp": ("reward_stdp", 1, 0.2),
-    "scaling": ("scaling", 0.2, 0.2),
+    "reward_stdp": ("reward_stdp", 3, 0.2),
+    "scaling": ("scaling", 0.1, 0.2),
     "no rule": ("counts", 0, 0),
 }
 NEAR = 0.01
@@ -89,7 +89,8 @@ def present(rows: list[Row]) -> Findings:
     ]
     caption = (
         f"Unsupervised, on the {rows[0]['engine']} engine. Awake, the walk has 5,000 steps, or 15,000 in "
-        f"cue-delay-choice. With replay it has {REPLAYED_STEPS:,}. A seed has learned if its shortfall is at most {NEAR}."
+        f"cue-delay-choice. With replay it has {REPLAYED_STEPS:,}. "
+        f"A seed has learned if its shortfall is at most {NEAR}."
     )
     return Findings(
         plots=[Plot("shortfall", "How far each seed is from the ceiling.", _figure(rows), rows)],

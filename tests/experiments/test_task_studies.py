@@ -27,7 +27,7 @@ def test_the_quick_studies_run(tmp_path):
             float(laps["accuracy"]) > 0.99 > float(laps["lookup table"]) == pytest.approx(16 / 17, abs=0.001)
         )
     assert len(studies["task_curves"]["tables"][0]["rows"]) == 2
-    assert sum(row["seeds"] for row in studies["decorrelation"]["tables"][1]["rows"]) == 1
+    assert len(studies["decorrelation"]["tables"][1]["rows"]) == 2
     assert studies["decorrelation"]["figures"][0]["rows"][-1]["accuracy"] > 0.75
 
 

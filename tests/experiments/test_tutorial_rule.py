@@ -38,18 +38,25 @@ def follow(tmp_path, monkeypatch):
 
 
 def test_the_tutorial_gives_what_it_describes(follow, capsys):
-    paper, own = follow("tutorial-rule.md")["trainings"].values()
-    assert json.loads(Path("first/summary.json").read_text())["agreement"]["weight_correlation"] > 0.99
-    assert own.probability[:600].mean() < paper.probability[:600].mean() - 0.1
-    assert own.correct[-500:].all()
-    assert Path("rules.png").is_file() and Path("limits/by-theta_rule.png").is_file()
-    with open("limits/results.csv") as file:
-        assert [float(row["build_seconds"]) for row in csv.DictReader(file)] == [0] * 4
+    published, own = follow("tutorial-rule.md")["trainings"].values()
+    summary = json.loads(Path("first/summary.json").read_text())
+    assert [summary[engine]["accuracy"] for engine in ("rate", "spiking")] == pytest.approx(
+        [0.94] * 2, abs=0.01
+    )
+    assert published.correct[-320:].all() and own.correct[-320:].mean() < 0.95
+    assert Path("rules.png").is_file()
+    with open("windows/results.csv") as file:
+        rows = list(csv.DictReader(file))
+    assert [(float(row["build_seconds"]), float(row["accuracy"]) > 0.99) for row in rows] == [
+        (0, False),
+        (0, False),
+        (0, True),
+    ]
 
-    rule = Path("saturating.py")
-    rule.write_text(rule.read_text().replace("rate*gain", "rate*gian"))
+    rule = Path("snapshot.py")
+    rule.write_text(rule.read_text().replace('"weight = trace', '"weight = trase'))
     capsys.readouterr()
-    assert main(["run", "--set", "theta_rule=saturating.py", "--out", "second"]) == 2
+    assert main(["run", "--set", "plateau_rule=snapshot.py", "--out", "second"]) == 2
     assert capsys.readouterr().err.removeprefix("pocml: ") in (DOCS / "tutorial-rule.md").read_text(
         encoding="utf-8"
     )
@@ -59,6 +66,7 @@ def test_the_plasticity_page_runs(follow):
     names = follow("plasticity.md")
     assert names["adapting"].parameters == {"strength": 0.2, "tau": 500}
     assert names["accuracy"] > 0.9 and 0 < names["seconds"].max() < 100 / 8
+    assert names["laps"].values[-1, :, 63].argmax() == 25
 
 
 def test_the_sweep_pages_file_and_python_are_the_same_sweep(follow, capsys):

@@ -126,6 +126,8 @@ fine = {"solver": "integrated", "features": 64, "cells": 8, "settling": 0}
 starts = {name: pocml.CognitiveMap.unsupervised(long, fine | {"learner": name}) for name in ("recruitment", "links")}
 circuits = {name: Circuit(start, long, "unsupervised") for name, start in starts.items()}
 circuits["grounded"] = Circuit(own.with_parameters(solver="integrated"), walk, "grounded")
+starts["plateaus"] = starts["links"].with_parameters(binding=False)
+circuits["plateaus"] = Circuit(starts["plateaus"], long, "unsupervised")
 circuits["cml"] = Circuit(CML(world, dimensions=16), walk, "grounded")
 from dataclasses import replace
 sensed = replace(long, signals={"senses": np.random.default_rng(0).random((9, 6))[long.observations]})
