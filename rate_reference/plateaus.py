@@ -121,9 +121,11 @@ class Plateaus:
         return excitation
 
     def _stays(self, action: int, held: Array, shares: Array, links: Array) -> bool:
-        """Whether the move has left the believed cells in place. A copy then stays too, and is not led back."""
+        """Whether the move has mostly left the believed cells in place, or is new to all.
+
+        A copy then stays too, and is not led back."""
         made = shares * links[action, held].any(axis=1)
-        return bool(made @ self.still[action, held] > (1 - self.constants.shadow**2) * made.sum())
+        return bool(made @ self.still[action, held] >= made.sum() / 2)
 
     def _is_ripe(self, action: int, last: int, winner: int) -> bool:
         t, c = self.traces, self.constants

@@ -22,6 +22,7 @@ CONDITIONS: dict[str, Row] = {
     "30 ms window": {"plateau_rule.tau_eligibility": 30, "plateau_rule.tau_instruction": 30},
     LONG: {},
 }
+ACTORS_SEEDS = 10  # its first ten showed a fault, and are no blind test
 NEAR, WON = 0.005, 0.95
 
 
@@ -37,7 +38,15 @@ def trials(preset: str) -> list[Row]:
             *product([*STEPS, ACTOR], ["no plateaus", "30 ms window"], ["rate"], range(3)),
             *product(STEPS, [LONG], ["rate"], range(3)),
         ]
-    return [dict(zip(("task", "condition", "engine", "seed"), values, strict=True)) for values in grid]
+    return [
+        {
+            "task": task,
+            "condition": condition,
+            "engine": engine,
+            "seed": seed + ACTORS_SEEDS * (task == ACTOR),
+        }
+        for task, condition, engine, seed in grid
+    ]
 
 
 def _acted(chosen: Row, engine: str, seed: int) -> Row:

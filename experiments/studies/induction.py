@@ -13,7 +13,8 @@ TITLE = "A place field from one plateau"
 ORDER = 93
 TRACK, STEP_SECONDS, CELL = 200, 0.125, 127  # cm
 SPEEDS = (16, 32)  # cm/s
-LAPS, AIMS = 10, {3: 100, 7: 140}  # the laps with a plateau, and its place in cm
+FIRST, SECOND = 100, 140  # cm
+LAPS, AIMS = 13, {3: FIRST} | dict.fromkeys(range(7, 12), SECOND)  # the laps with a plateau, and its place
 
 
 def trials(preset: str) -> list[Row]:
@@ -42,7 +43,7 @@ def measure(engine: str, speed: int, seed: int) -> list[Row]:
 
 
 def _line(row: Row) -> Row:
-    laps, ((first, place), (second, _)) = np.array(row["laps"]), AIMS.items()
+    laps, (first, second, *_) = np.array(row["laps"]), AIMS
     stride, before, field, moved = TRACK / laps.shape[1], laps[first - 2], laps[first], laps[second]
     within = field >= field.max() / 2
     return {
@@ -50,10 +51,11 @@ def _line(row: Row) -> Row:
         "speed (cm/s)": row["speed"],
         "peak before": f"{before.max():.2f}",
         "peak after": f"{field.max():.2f}",
-        "centre − plateau (cm)": f"{np.average(np.flatnonzero(within), weights=field[within]) * stride - place:.0f}",
+        "centre − plateau (cm)": f"{np.average(np.flatnonzero(within), weights=field[within]) * stride - FIRST:.0f}",
         "width (cm)": f"{within.sum() * stride:.0f}",
         "peak moved by (cm)": f"{(moved.argmax() - field.argmax()) * stride:.0f}",
         "left at the first peak": f"{moved[field.argmax()] / field.max():.2f}",
+        "first peak ÷ second, after five": f"{laps[-1, field.argmax()] / laps[-1, round(SECOND / stride)]:.2f}",
     }
 
 
@@ -65,8 +67,8 @@ def present(rows: list[Row]) -> Findings:
         seen, label = {"lap": ("",) * laps.shape[1]}, f"{row['speed']} cm/s"
         plots.field_by_lap(analysis.TrialActivity(laps, ("lap",) * LAPS, seen, (label,), plateaus), 0, axis)
     caption = (
-        f"A free cell on a {TRACK} cm track has plateaus at {' and '.join(map(str, AIMS.values()))} cm, on laps "
-        f"{' and '.join(map(str, AIMS))}. Its field is where it has half its peak. Nothing here is random."
+        f"A free cell on a {TRACK} cm track has a plateau at {FIRST} cm, and later five at {SECOND} cm. Its field is "
+        "where it has half its peak. The peak's move, and what is left, follow the first of the five."
     )
     lines = list(map(_line, rows))
     return Findings(

@@ -52,7 +52,7 @@ drive += int(slot == PHASE)*v_peak*strength
 """
 BID = f"""
 matches = int(likelihood*(visits + pseudo_count) - pseudo_count/symbols > least_memory*visits + 1e-9*pseudo_count)
-stays = following*(1 - familiar)*int(stayed > (1 - shadow**2)*made)
+stays = following*(1 - familiar)*int(stayed >= made/2)
 evidence = stays*sent/(belief_mass + tiny) + (1 - stays*(1 - 1e-6))*{WEIGHED}
 bid = int(alive)*(int(teacher < 0)*taken*matches*evidence*{ORDER} + int(i == teacher))
 readiness = int(alive)*(1 - taken)*(4e6 - plateaus - 1e6*reserved - 1e-5*i)
