@@ -71,7 +71,7 @@ class Plateaus:
     code: LatencyCode
     habituation: float
     spontaneous: bool = True
-    troubled: bool = True  # whether a cell with much surprise after it may be split from any way in
+    passive: bool = True  # false in an actor, whose cell 0 stands between episodes
     reserved: Array | float = 0.0  # 1 for each cell that is kept for an aimed plateau
     constants: Constants = CONSTANTS
 
@@ -94,6 +94,7 @@ class Plateaus:
         idle, strongest = int(readiness.argmax()), int((self.field * self._order).argmax())
         called, excitation = self.field[strongest] > c.least_field, evidence.copy()
         self._target, self._known = strongest if called else idle, bool(links[action, self.led > 0].any())
+        self._known &= self.passive or not self.led[0]  # nothing foretells where an episode begins
         if self.led.any() and not self._known and self._stays(action, held, belief[held], links):
             evidence = excitation = belief * (evidence > 0) + 1e-6 * evidence
         self.won, self.recruited, self.outlasting = np.zeros(len(free)), -1, None
@@ -123,7 +124,8 @@ class Plateaus:
     def _stays(self, action: int, held: Array, shares: Array, links: Array) -> bool:
         """Whether the move has mostly left the believed cells in place, or is new to all.
 
-        A copy then stays too, and is not led back."""
+        A copy then stays too, and is not led back.
+        """
         made = shares * links[action, held].any(axis=1)
         return bool(made @ self.still[action, held] >= made.sum() / 2)
 
@@ -131,7 +133,7 @@ class Plateaus:
         t, c = self.traces, self.constants
         uses, steady = t.uses[action, last, winner], t.tried[last] >= c.steady_tries
         from_steady = steady and t.doubt[last] < c.steady_doubt and uses >= c.steady_uses
-        into_trouble = self.troubled and t.doubt[winner] > c.troubled_doubt and uses >= c.troubled_uses
+        into_trouble = self.passive and t.doubt[winner] > c.troubled_doubt and uses >= c.troubled_uses
         return bool(
             last != winner and t.entry[action, last, winner] < c.most_entry and (from_steady or into_trouble)
         )

@@ -21,7 +21,7 @@ from pocml_snn.agents.episode import Episode
 from pocml_snn.agents.lesson import lesson_of, recordable, require_moves
 from pocml_snn.agents.loop import Loop, Progress, require_bounded, require_engine
 from pocml_snn.agents.recording import Record
-from pocml_snn.components import contexts, encoder
+from pocml_snn.components import contexts, encoder, plateaus
 from pocml_snn.learners import learner_of
 from pocml_snn.model.counts import NO_PAIRS
 from pocml_snn.model.engine import Activity, Engine, Rows
@@ -122,6 +122,7 @@ class Agent:
                 raise senses.nothing_found(self.map.parameters)
             senses.warn_of_symbols(loop.weights["encoder_wins"])
         self.map = _learned(feed, loop.weights, tally)
+        _warn_of_idle_plateaus(self.map)
         spiking = self.engine == "spiking"
         return Training(
             tally["probability"],
@@ -264,6 +265,17 @@ def _warn_of_idle_rules(feed: Feed) -> None:
                 f"the {rule.modifies}_rule {rule.name!r} reads reward, and this walk has none; "
                 'put it in walk.signals["reward"]'
             )
+
+
+def _warn_of_idle_plateaus(learned: CognitiveMap) -> None:
+    """Whether they find the states may show only along the walk."""
+    chosen, usual = learned.parameters, plateaus.PlateauParameters()
+    if plateaus.store.CELLS not in learned.extras and chosen.plateau_rule != usual.plateau_rule:
+        warnings.warn(
+            "plateau_rule had no effect, since plateaus did not find this map's states; "
+            "they do in an unsupervised map of one world with binding=false",
+            stacklevel=3,
+        )
 
 
 def _require_bounded(feed: Feed, weights: dict[str, Array]) -> None:

@@ -96,8 +96,26 @@ def record_rewarded(folder):
             learn_rewarded(engine, checkpoint=folder / f"checkpoint-{engine}.npz", progress=interrupt)
 
 
+def learn_awake(chosen, **options):
+    walk = pocml.trial_task({"only": "ABCDE"}).walk(1300, 0)
+    agent = pocml.Agent(
+        pocml.CognitiveMap.unsupervised(walk, {"features": 64, "cells": 16, **chosen}), "rate"
+    )
+    agent.learn(walk, **options)
+    return agent.map
+
+
+def record_awake(folder):
+    folder.mkdir()
+    checkpoint.SECONDS_BETWEEN, chosen = 0, {"links_learn": "awake"}
+    learn_awake(chosen).save(folder / "map.npz")
+    with suppress(KeyboardInterrupt):
+        learn_awake(chosen, checkpoint=folder / "checkpoint.npz", progress=interrupt)
+
+
 def record(folder):
     record_runs(folder)
+    record_awake(folder / "awake")
     record_rewarded(folder / "rewarded")
     out = pocml.run(**ARENA).save(Path(tempfile.mkdtemp()))
     (folder / "arena").mkdir()

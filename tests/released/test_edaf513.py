@@ -36,8 +36,9 @@ def assert_survives_saving(kind, path, again):
     chosen = {
         name: value
         for name, value in header.pop("parameters").items()
-        if name not in ("unaided_rule", "carrier")
+        if name not in ("unaided_rule", "carrier", "links_learn")
     }
+    chosen |= {"replays": 0} if raw(path)[0]["parameters"].get("links_learn") == "awake" else {}
     assert chosen.items() <= new_header["parameters"].items()
     opened = kind.load(again)
     for name in header.keys() - {"kind", "format"}:
@@ -99,6 +100,20 @@ def test_the_first_reward_stdp_resumes_and_learns_as_it_did(engine, tmp_path):
     assert unbroken.parameters.memory_rule.twin is pocml.rules.REWARD_STDP.twin
     for name, values in unbroken.arrays().items():
         assert "former" in name or resumed.arrays()[name] == pytest.approx(values, abs=1e-3), name
+
+
+def test_what_was_learned_with_links_learn_awake_goes_on_with_no_replays(tmp_path):
+    walk = pocml.trial_task({"only": "ABCDE"}).walk(100, 1)
+    agent = pocml.Agent(
+        assert_survives_saving(pocml.CognitiveMap, FILES / "awake/map.npz", tmp_path / "m.npz"), "rate"
+    )
+    assert agent.map.parameters.replays == 0 and agent.predict(walk).accuracy > 0.95
+    with pytest.warns(UserWarning, match="no state cell is left free"):
+        assert agent.learn(walk).correct.mean() > 0.95
+    shutil.copy(FILES / "awake/checkpoint.npz", saved := tmp_path / "run.npz")
+    with pytest.warns(UserWarning, match="code.* changed"):
+        resumed = record.learn_awake({"replays": 0}, checkpoint=saved)
+    assert np.array_equal(resumed.memory, record.learn_awake({"replays": 0}).memory)
 
 
 def test_any_map_opens_by_one_function_and_each_class_names_another_kind():

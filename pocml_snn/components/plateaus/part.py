@@ -73,6 +73,9 @@ class Plateaus(Part):
                 "state_cells.taken": start.memory.any(axis=1),
                 "state_cells.reserved": store.reserved(start.extras, cells),
                 "state_cells.passive": self._links is None,
+                "terminals.heeding": np.tile(
+                    np.arange(linked) >= (self._links is not None), shape["linked_actions"]
+                ),
                 "terminals.sated": np.tile(store.copies(start.memory[:linked]), shape["linked_actions"]),
                 "terminals.still": store.still_moves(links_of(start) if self._links is None else self._links),
                 "instructive_cells.passive": self._links is None,

@@ -36,7 +36,7 @@ surprise : 1 (linked)
 """
 FROM_POOL = ("strongest", "best", "readiest", "splitting")
 SUMS = {
-    "familiar": "won_last_pre*int(total_pre > 0)",  # 1 if the last winner has made this move before,
+    "familiar": "won_last_pre*heeding_pre*int(total_pre > 0)",  # 1 if the last winner has made this move before,
     "idling": "won_last_pre*still_pre",  # and if it has never left by it
     "made": "share_pre*int(total_pre > 0)",  # the belief in cells that have made it,
     "stayed": "share_pre*int(total_pre > 0)*still_pre",  # and in those that it has always left in place
@@ -71,6 +71,7 @@ TERMINAL = """
 won_last : 1                  # 1 if it is open, and its cell won the last step
 steady : 1                    # 1 if its cell's moves have long brought no surprise
 given : 1                     # the count that one of its links hands to a free cell
+heeding : 1 (constant)        # 0 between an actor's episodes, since nothing foretells where one begins
 still : 1                     # 1 if its move has never left its cell
 captured : 1 (linked)
 led : 1 (linked)

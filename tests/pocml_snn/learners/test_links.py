@@ -188,8 +188,8 @@ def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, stop, tm
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(checkpoint, "MOST_OVERHEAD", np.inf)
     monkeypatch.setattr(sleep, "REPLAYS_AT_A_TIME", 20)
-    walk, calls = ALTERNATION.walk(600), []
-    agent = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, SMALL), engine)
+    walk, calls, chosen = ALTERNATION.walk(600), [], SMALL | {"plateaus": False}  # so that it must search
+    agent = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, chosen), engine)
 
     def interrupt_once(done, total):
         calls.append((done, total))
@@ -200,7 +200,7 @@ def test_a_run_interrupted_in_its_sleep_resumes_to_the_same_map(engine, stop, tm
         agent.learn(walk, checkpoint=tmp_path / "run", progress=interrupt_once)
     agent.learn(walk, checkpoint=tmp_path / "run", progress=interrupt_once)
     assert len(walk) < calls[stop - 1][0] < calls[stop][0] and calls[-1][0] == calls[-1][1]
-    assert_same(agent.map, unsupervised(walk, engine, **SMALL).map)
+    assert_same(agent.map, unsupervised(walk, engine, **chosen).map)
     assert accuracy(agent, ALTERNATION) == 1
 
 

@@ -112,7 +112,8 @@ def test_plateaus_take_over_where_no_action_undoes_another():
         maze, actions=np.where(maze.starts, -1, maze.states % 8 > 3), action_labels=("run", "turn")
     )
     assert learned(turns)[1].correct[-200:].all()
-    assert "plateau_cells" not in learned(pocml.grid(3).walk(1500))[0].map.extras
+    with pytest.warns(UserWarning, match="plateau_rule had no effect"):
+        learned(pocml.grid(3).walk(1500), chosen={"plateau_rule.k_plus": 2})
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -231,3 +232,10 @@ def test_an_actor_carries_a_cue_down_a_corridor_with_no_replay(engine):
             wins[plateaus] = np.mean([each.reward for each in play(actor, env, episodes=30, seed=1)])
             assert not len(actor.map.steps.actions)
     assert wins[True] == 1 > 0.8 > wins[False]
+
+
+def test_an_actor_splits_no_cell_where_only_the_start_is_uncertain():
+    gymnasium, _ = pytest.importorskip("gymnasium"), pytest.importorskip("pocml_snn.environments")
+    with Actor(4, "rate", {"replays": 0, "replay_cells": 32}) as actor:
+        play(actor, gymnasium.make("pocml/Task-v0"), steps=600, seed=0)
+        assert actor.map.cells == len(actor.map.symbols) == 10

@@ -12,7 +12,7 @@ from pocml_snn.planning import Actor, ActorMap, label_of, play
 
 ENGINES = pytest.mark.parametrize("engine", ["rate", "spiking"])
 GRID = pocml.grid(4)
-AWAKE = {"replays": 0, "shortcuts": False}
+AWAKE = {"replays": 0, "plateaus": False}
 
 
 def env_of(world=GRID, goal=15, start=0, **options):
@@ -244,7 +244,7 @@ def test_shortcuts_come_as_it_goes_are_stored_and_give_way_to_a_wall(tmp_path):
 def test_replay_lets_it_carry_a_cue_along_look_alike_places(seed):
     env, wins = gymnasium.make("pocml/TMaze-v0", corridor=2), {}
     for replays in (25, 0):
-        actor = Actor(4, "rate", {"replays": replays, "replay_cells": 64}, seed=seed)
+        actor = Actor(4, "rate", {"replays": replays, "replay_cells": 64, "plateaus": False}, seed=seed)
         play(actor, env, steps=1500, seed=seed)
         actor.freeze()
         wins[replays] = np.mean([episode.reward for episode in play(actor, env, episodes=40)])

@@ -12,7 +12,7 @@ from pocml_snn.planning import Actor, ActorMap, play
 
 ENGINES = ("rate", "spiking")
 GRID = pocml.grid(3)
-AWAKE = {"replays": 0, "shortcuts": False}
+AWAKE = {"replays": 0, "plateaus": False}
 
 
 def env_of():
@@ -34,7 +34,7 @@ def test_one_process_wakes_sleeps_and_plans_and_a_sleep_in_vain_changes_nothing(
     walk = pocml.with_bumping(pocml.grid(4)).walk(520, slip=0.2)
     maps = []
     for replays in (25, 0):
-        with Actor(walk.action_labels, "spiking", {"replays": replays}) as actor:
+        with Actor(walk.action_labels, "spiking", {"replays": replays, "plateaus": False}) as actor:
             actor.start(walk.observation_labels[0])
             simulator = actor._mind.engine.network.simulator
             actor.learn(walk)

@@ -11,7 +11,7 @@ import pocml_snn as pocml
 from pocml_snn import environments
 from pocml_snn.planning import Actor, Played, longest_episode, play
 
-AWAKE = {"replays": 0, "shortcuts": False}
+AWAKE = {"replays": 0, "plateaus": False}
 
 
 class Clock(gymnasium.Env):

@@ -272,9 +272,9 @@ def test_the_links_rule_shows_even_where_binding_suffices():
 @pytest.mark.parametrize("replays", [2, 0])
 def test_a_link_rule_that_diverges_is_named(replays):
     def twin(s):
-        s.count *= 1e6
+        s.count += 1e6 * (s.count + 1)
 
-    wild = Rule("wild", "link", "count *= 1e6", twin=twin)
+    wild = Rule("wild", "link", "count += 1e6*(count + 1)", twin=twin)
     with pytest.raises(pocml.InputError, match="diverged under rule 'wild'"):
         learned(TASK.walk(300), {"cells": 16, "replays": replays, "link_rule": wild})
 
