@@ -27,6 +27,7 @@ class Constants(NamedTuple):
     instructing: float = 0.3  # the summed surprise at which a fresh instructive cell fires
     dishabituation: float = 1e-4
     least_memory: float = 0.01  # the share of a cell's visits in which it must have seen an observation
+    placed: float = 0.75  # the share of the belief that one cell needs, for learning to begin in an episode
     least_field: float = 0.25
     most_entry: float = 0.8  # a link with a larger share of a cell's entries has the cell to itself
     entry_rate: float = 0.25
@@ -78,6 +79,7 @@ class Plateaus:
     def __post_init__(self) -> None:
         self.won, self.since = np.zeros(len(self.taken)), np.full(len(self.taken), np.inf)
         self.outlasting: Array | None = None  # after a split, the share that each move's links have kept
+        self.adrift = np.zeros(1, dtype=bool)  # whether the episode has yet to find its place
         self._order = 1 - 1e-9 * np.arange(len(self.taken))  # breaks ties
 
     def compete(
@@ -98,6 +100,9 @@ class Plateaus:
         if self.led.any() and not self._known and self._stays(action, held, belief[held], links):
             evidence = excitation = belief * (evidence > 0) + 1e-6 * evidence
         self.won, self.recruited, self.outlasting = np.zeros(len(free)), -1, None
+        self.adrift[:] = (self.adrift[0] or action < 0) and evidence.max() < c.placed * evidence.sum()
+        if self.adrift[0]:
+            return excitation
         if evidence.any():
             winner = int((evidence * self._order).argmax())
         elif free.any():
@@ -106,8 +111,8 @@ class Plateaus:
             return excitation
         self.recruited = -1 if self.taken[winner] else winner
         idling = self.led[winner] and self.still[action, winner]
-        t.entered[winner] += not idling
         for last in np.flatnonzero(self.led * (not idling)):
+            t.entered[winner] += 1
             self.still[action, last] = False
             if called and self.recruited < 0 and self._is_ripe(action, last, winner):
                 self._split(links, action, last, winner, strongest)

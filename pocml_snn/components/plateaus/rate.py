@@ -89,7 +89,7 @@ class PlateauRate(BindingRate):
 
     def state(self) -> dict[str, Array]:
         own = vars(self.plateaus.traces) | {
-            name: getattr(self.plateaus, name) for name in ("taken", "still", "won", "since")
+            name: getattr(self.plateaus, name) for name in ("taken", "still", "won", "since", "adrift")
         }
         return super().state() | {"links": self.awake.links} | {f"plateaus.{name}": own[name] for name in own}
 

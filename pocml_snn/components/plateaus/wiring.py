@@ -22,7 +22,7 @@ leading : 1                   # and for the one with the strongest field
 called : 1                    # 1 if that field is strong enough
 won : 1
 led : 1                       # 1 if it won the last step
-enters : 1                    # 1 if it has won, other than by a move that has always left it in place
+enters : 1                    # 1 if it has won after another cell, or by a move that has also left it
 splits : 1                    # 1 if a free cell takes its place on this way in
 captured : 1                  # 1 if it is the free cell that does so
 chosen : 1                    # 1 if its dendrite would answer an instructive cell
@@ -34,7 +34,7 @@ field : 1 (linked)
 plateaus : 1 (linked)
 surprise : 1 (linked)
 """
-FROM_POOL = ("strongest", "best", "readiest", "splitting")
+FROM_POOL = ("strongest", "best", "bids", "readiest", "splitting")
 SUMS = {
     "familiar": "won_last_pre*heeding_pre*int(total_pre > 0)",  # 1 if the last winner has made this move before,
     "idling": "won_last_pre*still_pre",  # and if it has never left by it
@@ -42,7 +42,8 @@ SUMS = {
     "stayed": "share_pre*int(total_pre > 0)*still_pre",  # and in those that it has always left in place
     "following": "won_last_pre",
 }
-POOL = "\n".join(f"{name} : 1" for name in (*FROM_POOL, *SUMS))
+KEPT = (*SUMS, "adrift")  # which no cycle resets
+POOL = "\n".join(f"{name} : 1" for name in (*FROM_POOL, *KEPT))
 ORDER = "(1 - 1e-9*i)"  # breaks ties
 
 REST = "led = won*int(action >= 0); won = 0; strength = 0; splits = 0"
@@ -57,13 +58,19 @@ evidence = stays*sent/(belief_mass + tiny) + (1 - stays*(1 - 1e-6))*{WEIGHED}
 bid = int(alive)*(int(teacher < 0)*taken*matches*evidence*{ORDER} + int(i == teacher))
 readiness = int(alive)*(1 - taken)*(4e6 - plateaus - 1e6*reserved - 1e-5*i)
 """
-RIVAL = "best_post = clip(best_post, bid_pre, inf); readiest_post = clip(readiest_post, readiness_pre, inf)"
+RIVAL = """
+best_post = clip(best_post, bid_pre, inf)
+bids_post += bid_pre
+readiest_post = clip(readiest_post, readiness_pre, inf)
+"""
+# No cell wins until the episode has found its place.
+ADRIFT = "adrift += int(slot == POSTERIOR)*(int(adrift > 0 or action < 0)*int(best < placed*bids) - adrift)"
 WIN = """
 idle = int(readiness > 0)*int(readiness >= readiest)
 called = int(strongest > least_field)
 leading = called*int(strength == strongest)
-won = int(bid > 0)*int(bid >= best) + int(best == 0)*idle
-enters = won*(1 - led*idling)
+won = (1 - adrift)*int(bid > 0)*int(bid >= best) + int(best == 0)*idle
+enters = won*following*(1 - led*idling)
 entered += enters
 called *= taken
 """
@@ -93,7 +100,7 @@ count *= 1 - ripe*(1 - shadow)
 """
 TALLY = """
 uses = (uses + won_last_pre)*(1 - splits_post)
-counting = (1 - splits_post)*enters_post*int(action_post >= 0)
+counting = (1 - splits_post)*enters_post
 entry += counting*clip(1/(entered_post + tiny), entry_rate, 1)*(won_last_pre - entry)
 """
 RECRUIT = """
@@ -177,7 +184,7 @@ def extend(net: Circuitry) -> None:
     deciding = {"bidding": "bid + readiness > 0", "winning": "won > 0", "recruiting": "recruited > 0"}
     net.extend_cells(
         "state_cells",
-        statements(STATE_CELL, *(f"{name} : 1 (linked)" for name in (*FROM_POOL, *SUMS))),
+        statements(STATE_CELL, *(f"{name} : 1 (linked)" for name in (*FROM_POOL, *KEPT))),
         events={name: f"slot == POSTERIOR and {when}" for name, when in deciding.items()},
     )
     net.extend_cells("terminals", TERMINAL)
@@ -199,11 +206,12 @@ def extend(net: Circuitry) -> None:
 
 def _competition(net: Circuitry) -> None:
     cells, links = net["state_cells"], net["links"]
-    pool = net.cells(1, POOL, "plateau_pool")
+    pool = net.cells(1, POOL, "plateau_pool", "slot", "action")
+    pool.run_regularly(ADRIFT, clock=net.gamma, order=-52, name="plateau_pool_place")
     pool.run_regularly(
         "; ".join(f"{name} = 0" for name in FROM_POOL), clock=net.theta, name="plateau_pool_rest"
     )
-    link(cells, pool, *FROM_POOL, *SUMS)
+    link(cells, pool, *FROM_POOL, *KEPT)
     link(cells, net["state_pool"], "surprise")
     read_own_cell(net, "led", "tried", "doubt", "splits", "captured")
     cells.run_regularly(REST, clock=net.theta, name="state_cells_unwin")

@@ -87,6 +87,12 @@ def test_a_reward_sets_off_plateaus_where_nothing_surprises():
         assert rows[48:].any() and set(walk.states[rows]) == {20}
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_episodes_that_begin_among_look_alikes_make_no_copies(engine):
+    agent, _ = learned(replace(MAZE, episode_steps=40).walk(3000), engine)
+    assert agent.map.in_use.sum() == 16 and accuracy(agent, MAZE) == 1
+
+
 def test_short_walks_add_up_through_a_saved_map(tmp_path):
     walk = MAZE.walk(2400)
     agent = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, AWAKE), "rate")
