@@ -9,7 +9,7 @@ import numpy as np
 import pocml_snn as pocml
 from pocml_experiments.report.style import OTHER_COLOURS, panels
 from pocml_experiments.studies import Findings, Plot, Row, Table, column, distinct, select, spread
-from pocml_experiments.studies._sequences import SCORE, STEPS, scored
+from pocml_experiments.studies._sequences import SCORE, STEPS, scored, task_of
 from pocml_experiments.studies._unsupervised import learn
 
 TITLE = "Plasticity: which rules learn splitter cells, laps and a delayed choice"
@@ -20,7 +20,7 @@ NOTE = (
 )
 ORDER = 96
 REPLAYED_STEPS, SHARED = 1000, {"cells": 96, "binding": False}
-REWARDED = {"t-maze": "NQ", "laps": "R", "cue-delay-choice": "F"}
+REWARDED = {"t-maze": "NQ", "laps": "R", "cue-delay-choice": "F", "Kappel": "abcd"}
 AWAKE, REPLAYED = CONDITIONS = ("awake", "with replay")
 # The rule, and its rate in each condition.
 RULES = {
@@ -48,7 +48,7 @@ def trials(preset: str) -> list[Row]:
 
 def measure(seed: int, rule: str, task: str, condition: str, engine: str) -> list[Row]:
     """Learn from observations and rewards alone, then run frozen along a new walk from an unknown start."""
-    built, (name, *rates), replayed = pocml.builtin_task(task), RULES[rule], condition == REPLAYED
+    built, (name, *rates), replayed = task_of(task, seed), RULES[rule], condition == REPLAYED
     walk = built.walk(REPLAYED_STEPS if replayed else STEPS[task], seed)
     seen = np.array(walk.observation_labels)[walk.observations]
     walk = replace(walk, signals={"reward": np.isin(seen, list(REWARDED[task]))})

@@ -141,7 +141,7 @@ STEPS = {
 }
 
 DENDRITE = """
-dv/dt = -v/(5*ms) : volt
+dv/dt = -v/(20*ms) : volt     # slow enough for a kick to outlast the coarsest time step
 field : 1                     # the belief, through the synapses that plateaus have made
 plateaus : 1                  # how many it has had
 answers : 1                   # 1 if an instructive cell's spike would make it fire

@@ -135,6 +135,43 @@ def test_an_aimed_plateau_gives_a_silent_cell_a_field_that_leads_up_to_its_place
     assert len(plots.field_by_lap(activity, 63).lines[0].get_xdata()) == 1
 
 
+@pytest.mark.parametrize("steps", [4, 8, 512])
+def test_a_plateau_comes_at_any_time_step(steps):
+    training = learned(
+        MAZE.walk(40), "spiking", {"steps_per_slot": steps}, plateaus=[(12, 63)], record=WATCH
+    )[1]
+    assert training.recording.plateaus[12, 63] and training.recording.plateaus[:, :63].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["cpp_stock", "numpy"])
+def test_brians_own_back_ends_learn_the_same(backend):
+    walk, maps = MAZE.walk(150), []
+    for each in ("auto", backend):
+        start = pocml.CognitiveMap.unsupervised(walk, {"replays": 0, "cells": 16, "steps_per_slot": 8})
+        (agent := pocml.Agent(start, backend=each)).learn(walk, plateaus=[(12, 15)])
+        maps.append(agent.map.arrays())
+    assert maps[0]["extra.in_use"].sum() > 9
+    for name, values in maps[0].items():
+        np.testing.assert_allclose(maps[1][name], values, rtol=1e-9 * (backend == "numpy"), err_msg=name)
+
+
+def test_the_dopamine_rule_learns_sequences_only_if_they_are_rewarded():
+    task = pocml.trial_task({"one": "ADBE", "two": "FDBC"})
+    walk, test = task.walk(2500), task.walk(200, seed=9)
+    ends = np.isin(np.array(walk.observation_labels)[walk.observations], ["E", "C"])
+    for reward, least, most in ((ends, 1, 1), (0 * ends, 0, 0.5)):
+        agent, _ = learned(replace(walk, signals={"reward": reward}), chosen={"link_rule": "reward_stdp"})
+        assert least <= agent.predict(test).correct[test.states[1:] % 4 == 3][2:].mean() <= most
+
+
+def test_the_plateaus_window_reaches_back_over_seconds_and_turns_with_the_weight():
+    weak, strong = (
+        analysis.pairing("btsp", [-2000, 0, 2000], pathway="plateau", start=w).change for w in (0, 0.6)
+    )
+    assert weak[1] > weak[2] > 0.05 > 0.01 > weak[0] and strong[2] < -0.05
+
+
 def test_the_engines_make_the_same_field():
     rate, spiking = (fields_of(induced(engine)[0].map.extras, 64) for engine in ENGINES)
     np.testing.assert_allclose(spiking, rate, atol=0.002)
