@@ -18,6 +18,7 @@ COMMANDS = {
     "reproduce": "rebuild the paper's results and the project's studies as a report",
     "navigate": "find the way to a goal from an unknown start, with a learned map",
     "act": "learn from rewards in a Gymnasium environment, and then play it frozen",
+    "fit": "predict an animal's choices, beside biases, Markov chains and Q-learning",
     "sweep": "run a grid of settings, on this machine or a cluster",
     "export": "write a run's spikes, positions and beliefs as NWB",
     "bench": "time the engines against a plain NumPy loop",

@@ -3,7 +3,7 @@
 The names in `__all__`, here and in the modules that the API reference lists, are public. All else may change.
 """
 
-from pocml_snn import rules
+from pocml_snn import choices, rules
 from pocml_snn._support.errors import InputError, SimulationError
 from pocml_snn.agents.agent import Agent
 from pocml_snn.agents.cognitive_map import CognitiveMap
@@ -20,8 +20,9 @@ from pocml_snn.learners.continuous.parameters import PlaceParameters
 from pocml_snn.model.outcomes import Prediction, Recording, Replay, Training
 from pocml_snn.planning.two_tunnels import MazeRun, run_maze
 from pocml_snn.plasticity.rule import Rule
+from pocml_snn.runs.choice_job import ChoiceResult
 from pocml_snn.runs.result import EngineResult, EnvironmentResult, Result, TrajectoryResult
-from pocml_snn.runs.run import check, run
+from pocml_snn.runs.run import check, fit, run
 from pocml_snn.worlds.arenas import arena_path, linear_track_path
 from pocml_snn.worlds.builtin import grid, tree, two_tunnel_maze, walled_grid
 from pocml_snn.worlds.catalogue import builtin_task
@@ -42,6 +43,7 @@ from pocml_snn.worlds.world import World
 
 __all__ = [
     "Agent",
+    "ChoiceResult",
     "CognitiveMap",
     "EngineResult",
     "EnvironmentResult",
@@ -72,8 +74,10 @@ __all__ = [
     "builtin_task",
     "ceiling",
     "check",
+    "choices",
     "corridor",
     "evaluate",
+    "fit",
     "grid",
     "hexagonal_grid",
     "linear_track_path",

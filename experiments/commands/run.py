@@ -16,7 +16,8 @@ WITHOUT_FLAGS = (
     "env",
     "env_args",
     "test_episodes",
-)  # --set and pocml act give these
+    "fit",
+)  # --set, pocml act and pocml fit give these
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +39,8 @@ def _run_in_free_folder(options: dict[str, Any]) -> tuple[Any, Path]:
 
 def main(arguments: argparse.Namespace) -> None:
     options = options_of(arguments)
+    if options.get("fit"):
+        raise pocml.InputError("these options are of a fit; give them to pocml fit")
     if out := options.pop("out", None):
         result = pocml.run(out=out, progress=True, **options)
     else:

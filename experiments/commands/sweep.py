@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file",
         type=Path,
         metavar="FILE.toml",
-        help="options of pocml run or act, and parameters, then a [vary] table",
+        help="options of pocml run, act or fit, and parameters, then a [vary] table",
     )
     add(
         "--out", type=Path, required=True, metavar="DIR", help="a new folder, or an earlier sweep's to resume"

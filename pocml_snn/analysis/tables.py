@@ -14,9 +14,9 @@ from pocml_snn.model.engine import ENGINES
 
 Row = dict[str, Any]
 FIRST_FIGURES = ("accuracy", "next_observation_confidence", "state_action_confidence", "distance_ratio")
-HEADLINES = ("accuracy", "median_error", "mean_test_reward")  # of a walk, a trajectory and an environment
+HEADLINES = ("accuracy", "median_error", "mean_test_reward", "bits_per_choice")  # of each kind of run
 BOOKKEEPING = ("status", "error", "notes", "cell")
-TEXT_FIGURES = ("carried_by", "backend", "path", "beliefs", "without_damage")
+TEXT_FIGURES = ("carried_by", "backend", "path", "beliefs", "without_damage", "best_model", "chain")
 MEASURED = ("place_width",)  # unless it is given
 ALWAYS_SETTINGS = ("condition", "protocol", "engine")
 

@@ -1,6 +1,7 @@
 """Plots. Each takes an optional Matplotlib axis, and returns it; or else its animation or its `Comparison`."""
 
 from pocml_snn.plots.animation import animate_walk
+from pocml_snn.plots.choices import choice_bits, choice_weights
 from pocml_snn.plots.comparison import Comparison, compare
 from pocml_snn.plots.fields import (
     information_histogram,
@@ -33,6 +34,8 @@ __all__ = [
     "autocorrelogram_map",
     "belief_heatmap",
     "binding",
+    "choice_bits",
+    "choice_weights",
     "compare",
     "correlation_matrix",
     "decoded_path",

@@ -121,4 +121,5 @@ def as_led_to(table: Table, reading: str | None, world: World | None) -> Table:
     # The last row's mark for "no move" goes to the first, where it shows which mark the file uses.
     opener = cells[-1] if actions[-1].lower() in CLOSERS else ""
     moved = ["" if first else cell for first, cell in zip(firsts.tolist()[1:], cells, strict=False)]
-    return replace(table, cells=table.cells | {"action": [opener, *moved]})
+    paid = {"reward": ["", *table.cells["reward"][:-1]]} if "reward" in table.cells else {}  # with its move
+    return replace(table, cells=table.cells | {"action": [opener, *moved]} | paid)

@@ -45,7 +45,7 @@ def as_visits(table: Table) -> Table:
     if not seen:
         return replace(table, cells=cells)
     # The last visit needs all that the others have. Without it, the last move is one that leads nowhere.
-    known = cells.keys() <= {"episode", "action", *seen}
+    known = cells.keys() <= {"episode", "action", "reward", *seen}
     arrives = (
         lasts
         & known

@@ -14,9 +14,9 @@ from pocml_snn._support.errors import InputError
 from pocml_snn._support.files import PathLike
 from pocml_snn.readers import limits
 from pocml_snn.readers.action_rows import CLOSERS, OPENERS, Actions, as_led_to
-from pocml_snn.readers.move_logs import ENDINGS, OUTCOMES, as_visits
+from pocml_snn.readers.move_logs import ENDINGS, OUTCOMES, TRUTH, as_visits
 from pocml_snn.readers.notes import shown, warn
-from pocml_snn.readers.numbers import NOT_AVAILABLE
+from pocml_snn.readers.numbers import NOT_AVAILABLE, numbers
 from pocml_snn.readers.sense_columns import sense_names, senses_of, walk_header
 from pocml_snn.readers.sheets import open_sheets
 from pocml_snn.readers.table import (
@@ -43,6 +43,18 @@ WALK = Layout(
     },
     needs=(("action", "observation"), ("state",)),
 )
+REWARDED_WALK = replace(WALK, roles={**WALK.roles, "reward": ("reward", "rewards|rewarded|reward_.+")})
+
+
+def _rewards(table: Table) -> Array:
+    """An empty cell is no reward, and yes or true is one of 1."""
+    cells = [tidy(cell).casefold() for cell in table.cells["reward"]]
+    if set(cells) <= TRUTH.keys():
+        return np.array([TRUTH[cell] for cell in cells], dtype=float)
+    rewards = numbers(table, "reward")
+    for index in np.flatnonzero(np.isinf(rewards))[:1]:
+        raise table.error(index, "the reward is infinite")
+    return np.nan_to_num(rewards)
 
 
 def _headless_nodes(path: Path, world: World, encoding: str | None) -> Table | None:
@@ -199,6 +211,9 @@ def _walk_in_world(table: Table, world: World, named_actions: list[str] | None, 
     )
     if (senses := senses_of(table)) is not None:
         walk = walk.with_senses(senses[rows[kept]], sense_names(table))
+    if "reward" in table.cells:
+        paid = np.bincount(np.cumsum(kept) - 1, _rewards(table)[rows])
+        walk = replace(walk, signals={**walk.signals, "reward": paid})
     if outside and walk.transitions:
         warn(
             f"{table.path}: left out {len(nodes) - len(rows):,} of {len(nodes):,} rows, at the start or end "
@@ -234,6 +249,7 @@ def read_walk(
     world: World | None = None,
     encoding: str | None = None,
     actions: Actions | None = None,
+    rewards: bool = False,
 ) -> Walk:
     """Read a walk from a table, or a file of named arrays, with a row per visit.
 
@@ -243,6 +259,7 @@ def read_walk(
     `actions` says whether a row's action `led-to` it or was `taken-from` it, where the file does not show that.
     With no observation, the columns whose names begin with `sense` are the walk's senses, and `label` scores them.
     `encoding` names that of a text file, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
+    With `rewards`, any `reward` column becomes that signal. A reward is for the action on its row.
 
     The file shows whose an action is by the end of an episode that has none, or else by which reading makes moves
     repeat their outcomes. `bout` and `node` also name the episode and the state. With no `episode`, an empty action
@@ -256,9 +273,9 @@ def read_walk(
     unless an action stays there. A node that the world lacks is left out at either end of an episode, and refused
     inside one.
     """
-    path = Path(path)
+    path, layout = Path(path), REWARDED_WALK if rewards else WALK
     try:
-        table = read_table(path, partial(walk_header, path, WALK, checked_columns(columns)), encoding)
+        table = read_table(path, partial(walk_header, path, layout, checked_columns(columns)), encoding)
     except MissingHeaderError:
         if world is None or (headless := _headless_nodes(path, world, encoding)) is None:
             raise
@@ -272,6 +289,8 @@ def read_walk(
         walk = _walk_in_world(table, world, moves, starts)
     else:
         walk = _walk_as_written(table, moves, starts)
+        if "reward" in table.cells:
+            walk = replace(walk, signals={**walk.signals, "reward": _rewards(table)})
     if not walk.transitions:
         raise InputError(
             f"{path} holds no moves, so there is nothing to learn from it: "

@@ -13,6 +13,7 @@ from pocml_snn.model.protocols import terms_of
 from pocml_snn.planning.two_tunnels import CELLS
 from pocml_snn.plots.learning import MOST_LABELS, cells_to_show
 from pocml_snn.plots.style import COLOURS, literal, panels
+from pocml_snn.runs.choice_job import ChoiceResult
 from pocml_snn.runs.result import EngineResult, EnvironmentResult, Result, TrajectoryResult
 from pocml_snn.worlds.walk import translate
 
@@ -176,6 +177,15 @@ def _rewards(result: EnvironmentResult) -> Figure:
     return figure
 
 
+def _choices(result: ChoiceResult) -> Figure:
+    figure, axes = panels(len(result.fits), 3, size=(3.9, 2.6))
+    for (engine, fit), (bits, gains, weights) in zip(result.fits.items(), axes, strict=True):
+        plots.choice_bits(fit, bits, colour=COLOURS[engine]).set_title(f"{engine} engine", loc="left")
+        plots.choice_bits(fit, gains, gains=True, colour=COLOURS[engine])
+        plots.choice_weights(fit, weights)
+    return figure
+
+
 # By the kind of result, and the file's name. A figure that does not apply is `None`.
 FIGURES: dict[type, dict[str, Callable[..., Figure | None]]] = {
     Result: {
@@ -193,4 +203,5 @@ FIGURES: dict[type, dict[str, Callable[..., Figure | None]]] = {
         "precession": _precession,
     },
     EnvironmentResult: {"rewards": _rewards},
+    ChoiceResult: {"choices": _choices},
 }

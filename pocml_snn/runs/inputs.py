@@ -56,6 +56,7 @@ def walk_of(source: Any, options: Options, world: World | None) -> Walk:
         world=world if options.walk else None,
         encoding=options.encoding,
         actions=options.actions,
+        rewards=options.fit,
     )
 
 

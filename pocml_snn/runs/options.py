@@ -26,11 +26,13 @@ PARAMETERS: dict[str, Any] = {
     "walk": Parameters,
     "trajectory": PlaceParameters,
     "environment": ActorParameters,
+    "choices": ActorParameters,
 }
 KINDS = {
     "walk": "walks",
     "trajectory": "continuous space",
     "environment": "an environment",
+    "choices": "a fit",
 }  # as messages say
 PARAMETER_NAMES = list(dict.fromkeys(name for kind in PARAMETERS.values() for name in kind.names()))
 RULES = [name for name in PARAMETER_NAMES if name.endswith("_rule")]
@@ -46,6 +48,7 @@ FILE_OPTIONS |= dict.fromkeys(("trajectory", "test_trajectory"), "Trajectory")
 OTHER_CLASSES = {"track": ["Trajectory"], "map": list(MAPS.values())}  # that the other kinds of run take
 OF_ENVIRONMENTS = ("env", "env_args", "test_episodes")
 OF_ALL = ("map", "protocol", "engine", "backend", "steps", "seed", "compare", "parameters")
+OF_FITS = ("walk", "test_walk", "world", "task", "size", "tree_actions", "actions", "columns", "encoding")
 SENSING = ("senses", "sense_count", "sense_noise", "tiles", "drift")  # what is simulated along a path
 FOR_WALKS = (
     "size",
@@ -132,6 +135,8 @@ class Options(Schema):
         None, "the episodes of an environment that are played frozen (20)", ge=0, le=10**9
     )
 
+    fit: bool = setting(False, "predict the choices along an animal's walk, as pocml fit does")
+
     protocol: Literal["grounded", "transfer", "unsupervised"] = setting(None, "what the learner is told")
     map: Source = setting(None, "a saved map to start from, with its parameters")
     actions_from: Source = setting(None, "a saved map whose actions are taken over, frozen")
@@ -164,10 +169,12 @@ class Options(Schema):
         if not (named or isinstance(self.task, Task | None)):
             raise unknown_name("task", self.task, [*TASKS, *PATHS])
         given = {name for name in self.names() if getattr(self, name) is not None}
+        given -= {name for name in ("continuous", "fit") if not getattr(self, name)}
         conflicts = {
             "walk": self._walk_conflicts,
             "trajectory": self._space_conflicts,
             "environment": self._environment_conflicts,
+            "choices": self._fit_conflicts,
         }
         for broken, message in [*self._kind_conflicts(given), *conflicts[self.kind](given)]:
             if broken:
@@ -179,7 +186,7 @@ class Options(Schema):
         for name in self.parameters if isinstance(self.parameters, Mapping) else ():
             having = [kind for kind in KINDS if str(name).partition(".")[0] in PARAMETERS[kind].names()]
             if having and self.kind not in having:
-                others = " and ".join(KINDS[kind] for kind in having)
+                others = " and ".join(KINDS[kind] for kind in having if kind != "choices")
                 raise InputError(f"{name} is a parameter for {others}, not for {KINDS[self.kind]}")
         PARAMETERS[self.kind]().updated(self.parameters)
 
@@ -189,14 +196,17 @@ class Options(Schema):
 
     @property
     def kind(self) -> str:
-        """What the run learns from: a "walk", a "trajectory" or an "environment"."""
+        """What the run learns from: a "walk", a "trajectory", an "environment", or an animal's "choices"."""
+        if self.fit:
+            return "choices"
         if self.env is not None:
             return "environment"
         return "trajectory" if self.continuous or self.trajectory is not None or self._in_arena else "walk"
 
     def _kind_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:
         acting, for_env = self.kind == "environment", [name for name in OF_ENVIRONMENTS if name in given]
-        own, offered = MAPS[self.kind], type(self.map).__name__
+        offered = type(self.map).__name__
+        own = MAPS.get(self.kind, offered)
         return [
             (bool(for_env) and not acting, f"{' and '.join(for_env)}: only with env"),
             (self.steps == 0 and not acting, "steps must be 1 or more, except in an environment"),
@@ -207,10 +217,19 @@ class Options(Schema):
         ]
 
     def _environment_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:
-        unfit = sorted(given - {*OF_ENVIRONMENTS, *OF_ALL} - (set() if self.continuous else {"continuous"}))
+        unfit = sorted(given - {*OF_ENVIRONMENTS, *OF_ALL})
         return [
             (bool(unfit), f"{' and '.join(unfit)}: not for a run in an environment"),
             (self.protocol not in (None, "unsupervised"), "an actor is told no place, so it is unsupervised"),
+        ]
+
+    def _fit_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:
+        unfit = sorted(given - {*OF_FITS, "fit", "engine", "backend", "seed", "compare", "parameters"})
+        return [
+            (bool(unfit), f"{' and '.join(unfit)}: not for a fit"),
+            ("walk" not in given, "a fit needs the animal's walk; give --walk FILE"),
+            (self._in_arena, f"{self.task} is in continuous space, and a fit is of discrete moves"),
+            *self._walk_conflicts(given),
         ]
 
     def _space_conflicts(self, given: set[str]) -> list[tuple[bool, str]]:

@@ -43,16 +43,19 @@ class RunResult(ABC):
         scores = {engine: self.summary[engine][figure] for engine in self.maps}
         return ", ".join(f"{name} {'none' if x is None else format(x, form)}" for name, x in scores.items())
 
+    def _write_own(self, folder: Path) -> None:
+        for engine, learned in self.maps.items():
+            learned.save(folder / map_file(engine))
+        for session in self.sessions.values():
+            session.save(folder / session.file_name)
+
     def save(self, folder: PathLike) -> Path:
-        """Write the maps, sessions, table and summary to a new or empty folder, and return its path.
+        """Write the tables, the summary, and any maps and sessions to a new or empty folder, and return its path.
 
         The figures follow once those are safe, and one that fails is a warning.
         """
         with atomic_folder(folder, allowed=[CHECKPOINTS]) as draft:
-            for engine, learned in self.maps.items():
-                learned.save(draft / map_file(engine))
-            for session in self.sessions.values():
-                session.save(draft / session.file_name)
+            self._write_own(draft)
             rows = self._rows()
             write_csv(draft / self._TABLE, next(rows), rows)
             write_json(draft / "summary.json", self.summary)

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Any, Literal, cast, overload
 
 from pocml_snn._support.files import PathLike, plain
 from pocml_snn._support.provenance import versions
@@ -11,6 +11,7 @@ from pocml_snn.model.damage import require_meaning_in_rates
 from pocml_snn.model.engine import ENGINES
 from pocml_snn.model.parameters import RULE_FIELDS
 from pocml_snn.plasticity.rule import require_twin
+from pocml_snn.runs.choice_job import ChoiceJob, ChoiceResult
 from pocml_snn.runs.environment_job import EnvironmentJob
 from pocml_snn.runs.folder import checkpoint_file, claimed, finish, require_own
 from pocml_snn.runs.job import Job
@@ -22,7 +23,12 @@ from pocml_snn.runs.walk_job import WalkJob
 from pocml_snn.simulator.process import choose_backend
 
 SUMMARY_FORMAT = 1
-JOBS: dict[str, type[Job]] = {"walk": WalkJob, "trajectory": TrajectoryJob, "environment": EnvironmentJob}
+JOBS: dict[str, type[Job]] = {
+    "walk": WalkJob,
+    "trajectory": TrajectoryJob,
+    "environment": EnvironmentJob,
+    "choices": ChoiceJob,
+}
 
 
 def _require_rates_can_follow(options: Options, parameters: Any, protocol: str | None) -> None:
@@ -30,7 +36,7 @@ def _require_rates_can_follow(options: Options, parameters: Any, protocol: str |
         require_meaning_in_rates(parameters)
     rules = rules_of(parameters)
     of_walks = ("memory_rule",) if protocol == "transfer" else RULE_FIELDS
-    if "rate" in options.engines:
+    if "rate" in options.engines or options.fit:
         for name in of_walks if options.kind == "walk" else rules:
             require_twin(rules[name])
 
@@ -96,3 +102,13 @@ def run(*, out: PathLike | None = None, progress: bool = False, **options: Any) 
         if folder:
             finish(folder, identity, result.save)
     return result
+
+
+def fit(*, out: PathLike | None = None, progress: bool = False, **options: Any) -> ChoiceResult:
+    """Predict an animal's choices, as `pocml fit` does: for example `fit(walk="mouse.csv", world="maze.txt")`.
+
+    Keywords are the command's options, and an actor's parameters. The rule is fitted on the rate engine, and
+    `engine="spiking"` or `"both"` scores it, unchanged, on the spiking actor's values.
+    """
+    given: dict[str, Any] = {"engine": "rate"} | options | {"fit": True}
+    return cast(ChoiceResult, run(out=out, progress=progress, **given))
