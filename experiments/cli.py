@@ -19,8 +19,9 @@ COMMANDS = {
     "navigate": "find the way to a goal from an unknown start, with a learned map",
     "act": "learn from rewards in a Gymnasium environment, and then play it frozen",
     "fit": "predict an animal's choices, beside biases, Markov chains and Q-learning",
+    "compare": "set a run's cells beside the units recorded along the same path",
     "sweep": "run a grid of settings, on this machine or a cluster",
-    "export": "write a run's spikes, positions and beliefs as NWB",
+    "export": "write a run's spikes, positions and beliefs as NWB, or its activity as a table",
     "bench": "time the engines against a plain NumPy loop",
     "validate": "check the spiking network against its targets, over many seeds",
 }

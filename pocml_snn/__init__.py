@@ -21,6 +21,7 @@ from pocml_snn.model.outcomes import Prediction, Recording, Replay, Training
 from pocml_snn.planning.two_tunnels import MazeRun, run_maze
 from pocml_snn.plasticity.rule import Rule
 from pocml_snn.runs.choice_job import ChoiceResult
+from pocml_snn.runs.comparing import RecordingResult, compare
 from pocml_snn.runs.result import EngineResult, EnvironmentResult, Result, TrajectoryResult
 from pocml_snn.runs.run import check, fit, run
 from pocml_snn.worlds.arenas import arena_path, linear_track_path
@@ -58,6 +59,7 @@ __all__ = [
     "Prediction",
     "Record",
     "Recording",
+    "RecordingResult",
     "Replay",
     "Result",
     "Rule",
@@ -75,6 +77,7 @@ __all__ = [
     "ceiling",
     "check",
     "choices",
+    "compare",
     "corridor",
     "evaluate",
     "fit",

@@ -51,7 +51,7 @@ def add_flags(parser: argparse.ArgumentParser, names: Iterable[str], **defaults:
     add("--set", action="append", metavar="NAME=VALUE", help="a parameter of the model")
 
 
-def _pairs(flag: str, texts: list[str]) -> dict[str, str]:
+def pairs(flag: str, texts: list[str]) -> dict[str, str]:
     for text in texts:
         if not text.partition("=")[0].strip() or "=" not in text:
             raise pocml.InputError(f"{flag} takes NAME=VALUE, not {text!r}")
@@ -70,10 +70,10 @@ def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
     options = Options.read(flags["config"]) if "config" in flags else {}
     others = {"command", "main", "config", "set", "column", "env_arg"}
     options |= {name: flags[name] for name in flags.keys() - others}
-    options |= _pairs("--set", flags.get("set", []))
-    for name, text in _pairs("--env-arg", flags.get("env_arg", [])).items():
+    options |= pairs("--set", flags.get("set", []))
+    for name, text in pairs("--env-arg", flags.get("env_arg", [])).items():
         options[f"env_args.{name}"] = _value(text)
     if "column" in flags:
-        options["columns"] = _pairs("--column", flags["column"])
+        options["columns"] = pairs("--column", flags["column"])
     options.pop("progress", None)
     return options

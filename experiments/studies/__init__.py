@@ -11,9 +11,11 @@ Trials and rows hold what JSON does; arrays come back as lists, and NaN as `None
 An optional `ORDER` places the study in the report, lowest first, and a `NOTE` is printed below its results.
 """
 
+import os
 import pkgutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -97,6 +99,13 @@ class Findings:
 def study_names() -> list[str]:
     """Return the name of every study, without importing any."""
     return sorted(found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_"))
+
+
+def animal_file(name: str) -> Path:
+    """Return the path of a real animal's data, without which a trial is not run."""
+    if not (path := Path(os.environ.get("POCML_DATA", ".")) / name).is_file():
+        raise NotRun(f"{name} is not distributed with the project; set POCML_DATA to its folder.")
+    return path
 
 
 def select(rows: Iterable[Row], **wanted: Any) -> list[Row]:

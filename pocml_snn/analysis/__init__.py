@@ -11,7 +11,7 @@ from pocml_snn.analysis.phases import PhaseMaps, ThetaLocking, phase_maps, theta
 from pocml_snn.analysis.places import RateMaps, Remapping, rate_maps, remapping, spatial_information
 from pocml_snn.analysis.selectivity import Selectivity, lap_cells, splitter_cells
 from pocml_snn.analysis.senses import label_scores, prototypes, record_encoder
-from pocml_snn.analysis.session import Session
+from pocml_snn.analysis.session import Session, sessions_in
 from pocml_snn.analysis.tables import results_table
 from pocml_snn.analysis.trials import (
     PopulationCorrelation,
@@ -57,6 +57,7 @@ __all__ = [
     "record_session",
     "remapping",
     "results_table",
+    "sessions_in",
     "spatial_information",
     "splitter_cells",
     "theta_locking",

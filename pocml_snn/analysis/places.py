@@ -10,6 +10,7 @@ from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn.analysis.session import Session
+from pocml_snn.components.value import CODE_RANGE
 
 SLOTS = {
     "belief": timing.BELIEF_SLOT,
@@ -96,13 +97,13 @@ def spikes_in_slot(times: Array, slot: str | None) -> Array:
     return times // timing.SLOT_SECONDS % timing.SLOTS == SLOTS[slot]
 
 
-def _spikes_implied(session: Session, population: str) -> tuple[Array, Array]:
-    """The rate engine's stand-in: a spike, in the middle of its slot, for each share that a latency could code."""
+def _coded_shares(session: Session) -> dict[str, dict[str, Array]]:
+    """What each population codes in each slot."""
 
     def a_row_late(shares: Array) -> Array:
         return np.vstack([0 * shares[:1], shares[:-1]])
 
-    coded = {
+    return {
         "state_cells": {
             "belief": a_row_late(session.posteriors) * ~session.walk.starts[:, None],
             "prior": session.priors,
@@ -110,14 +111,32 @@ def _spikes_implied(session: Session, population: str) -> tuple[Array, Array]:
         },
         "prediction_cells": {"posterior": session.predictions * session.priors.any(axis=1, keepdims=True)},
     } | ({} if session.contexts is None else {"context_cells": {"belief": a_row_late(session.contexts)}})
-    if session.named(population) not in coded:
+
+
+def _spikes_implied(session: Session, population: str) -> tuple[Array, Array]:
+    """The rate engine's stand-in: a spike, in the middle of its slot, for each share that a latency could code."""
+    if session.named(population) not in (coded := _coded_shares(session)):
         return session.spikes_of(population)
-    least, cells, times = math.exp(-session.parameters["code_range"]), [], []
+    least, cells, times = math.exp(-session.parameters.get("code_range", CODE_RANGE)), [], []
     for slot, shares in coded[population].items():
         rows, fired = np.nonzero(shares > least * np.linalg.norm(shares, 4, axis=1, keepdims=True))
         cells.append(fired)
         times.append((rows * timing.SLOTS + SLOTS[slot] + 0.5) * timing.SLOT_SECONDS)
     return np.concatenate(cells), np.concatenate(times)
+
+
+def populations_firing(session: Session) -> list[str]:
+    """Those that `firing_of` knows."""
+    implied = _coded_shares(session) if session.engine == "rate" and not session.continuous else ()
+    return [name for name in session.cell_labels if name in (*session.spikes, *session.activity, *implied)]
+
+
+def firing_of(session: Session, population: str) -> tuple[Array, Array, Array]:
+    """Return (cells, times, levels) from either engine, on either clock."""
+    if session.continuous or session.engine != "rate":
+        return session.firing(population)
+    cells, times = _spikes_implied(session, population)
+    return cells, times, np.ones(len(cells))
 
 
 def rate_maps(session: Session, population: str = "state_cells", *, slot: str | None = None) -> RateMaps:

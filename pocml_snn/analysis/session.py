@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pocml_snn._support.archive import read_archive, write_archive
 from pocml_snn._support.arrays import Array, part_of
 from pocml_snn._support.errors import InputError, unknown_name
 from pocml_snn._support.files import PathLike
+from pocml_snn.model.engine import ENGINES
 from pocml_snn.worlds.trajectory import Trajectory
 from pocml_snn.worlds.walk import Walk, checked_indices
 
@@ -171,6 +173,11 @@ class Session:
         cycles = self.elapsed_at(times) / timing.CYCLE_SECONDS
         return 2 * np.pi * ((cycles + 1e-5) % 1)  # rounding must not turn 0 into 2π
 
+    @property
+    def hippocampal(self) -> str:
+        """The population that an electrode in the hippocampus would record."""
+        return "place_cells" if self.continuous else "state_cells"
+
     def named(self, population: str) -> str:
         """Return the name of a population that the session has, or refuse it."""
         if population not in self.cell_labels:
@@ -236,3 +243,24 @@ class Session:
             return built(cls)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is a damaged session: {error}") from None
+
+
+def sessions_in(folder: PathLike, engine: str | None = None) -> dict[str, Session]:
+    """Read the sessions of a run's folder, by engine: all, or the one asked for."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder; give the --out of pocml run or pocml act")
+    names = {
+        f"{kind}-{name}.npz": name
+        for name in ([engine] if engine else ENGINES)
+        for kind in ("session", "trajectory")
+    }
+    if not (
+        found := {
+            names[name]: Session.load(Path(folder, name)) for name in names if Path(folder, name).is_file()
+        }
+    ):
+        raise InputError(
+            f"{folder} holds no {' or '.join(list(names)[:2])}; give the --out of a finished pocml run, "
+            "or of a pocml act that played test episodes"
+        )
+    return found

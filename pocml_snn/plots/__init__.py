@@ -13,6 +13,14 @@ from pocml_snn.plots.fields import (
 from pocml_snn.plots.graph import learned_graph, world_graph
 from pocml_snn.plots.learning import belief_heatmap, learned_map, learning_curves
 from pocml_snn.plots.pairing import pairing_window
+from pocml_snn.plots.recordings import (
+    cell_map,
+    code_likeness,
+    encoding_scatter,
+    measure_distributions,
+    similarity_bars,
+    sorted_maps,
+)
 from pocml_snn.plots.routes import episode_rewards, route_map, value_wave
 from pocml_snn.plots.senses import prototype_map
 from pocml_snn.plots.space import (
@@ -34,12 +42,15 @@ __all__ = [
     "autocorrelogram_map",
     "belief_heatmap",
     "binding",
+    "cell_map",
     "choice_bits",
     "choice_weights",
+    "code_likeness",
     "compare",
     "correlation_matrix",
     "decoded_path",
     "decoding_errors",
+    "encoding_scatter",
     "episode_rewards",
     "field_map",
     "information_histogram",
@@ -47,6 +58,7 @@ __all__ = [
     "learned_map",
     "learning_curves",
     "literal",
+    "measure_distributions",
     "pairing_window",
     "panels",
     "phase_against_position",
@@ -58,6 +70,8 @@ __all__ = [
     "replay_raster",
     "route_map",
     "selective_cells",
+    "similarity_bars",
+    "sorted_maps",
     "theta_histogram",
     "trial_tuning",
     "value_wave",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
@@ -13,14 +14,39 @@ from pocml_snn.analysis.decoding import position_errors
 from pocml_snn.analysis.phase_precession import Precession
 from pocml_snn.analysis.session import Session
 from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, new_axes
+from pocml_snn.worlds.senses import Extent
 
 
-def _in_unit(name: str, unit: str | None) -> str:
+def in_unit(name: str, unit: str | None) -> str:
     return f"{name} ({literal(unit)})" if unit else name
 
 
 def _cell(cell: int, count: int) -> int:
     return as_number("cell", cell, 0, count - 1, whole=True)
+
+
+def rate_image(ax: Axes, rates: Array, extent: Extent, unit: str | None) -> None:
+    """Draw rates over a floor, with a colour bar, and a scale bar of a round length below."""
+    image = ax.imshow(rates, origin="lower", extent=extent, vmin=0, interpolation="nearest")
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.06, 1))).ax.set_title(
+        "Hz", fontsize=8, loc="left"
+    )
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
+    most = (extent[1] - extent[0]) / 2
+    length = max(x for x in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(most)) if x <= most)
+    label = f"{length:g} {literal(unit) if unit else 'units'}"
+    style = {
+        "frameon": False,
+        "pad": 0,
+        "borderpad": 0.3,
+        "size_vertical": most / 40,
+        "fontproperties": {"size": 8},
+    }
+    bar = AnchoredSizeBar(
+        ax.transData, length, label, "upper left", bbox_to_anchor=(0, 0), bbox_transform=ax.transAxes, **style
+    )
+    ax.add_artist(bar).set_clip_on(False)
 
 
 def decoded_path(session: Session, ax: Axes | None = None) -> Axes:
@@ -32,7 +58,7 @@ def decoded_path(session: Session, ax: Axes | None = None) -> Axes:
         ax.plot(*broken.T, color="0.6", linewidth=0.8, label="true")
     decoded = session.decoded[session.testing] + session.origin
     ax.plot(*decoded.T, ".", color=COLOURS[session.engine], markersize=2, label="decoded")
-    ax.set(xlabel=_in_unit("x", test.unit), ylabel=_in_unit("y", test.unit))
+    ax.set(xlabel=in_unit("x", test.unit), ylabel=in_unit("y", test.unit))
     ax.set_aspect("equal", adjustable="datalim")
     ax.legend(
         frameon=False, fontsize=8, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.17), markerscale=3
@@ -54,7 +80,7 @@ def decoding_errors(session: Session, estimates: Mapping[str, Array], ax: Axes |
         colour = COLOURS.get(name) or next(others)
         label = literal(name.replace("_", " "))
         ax.plot(times, np.where(np.isinf(errors), np.nan, errors), color=colour, linewidth=0.9, label=label)
-    ax.set(xlabel="time (s)", ylabel=_in_unit("error", session.trajectory.unit), ylim=(0, None))
+    ax.set(xlabel="time (s)", ylabel=in_unit("error", session.trajectory.unit), ylim=(0, None))
     ax.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.17))
     return ax
 
@@ -65,11 +91,10 @@ def field_map(maps: fields.FieldMaps, cell: int, ax: Axes | None = None) -> Axes
     if min(rates.shape) == 1:
         along = int(rates.shape[1] == 1)
         ax.plot(maps.centres[..., along].ravel(), rates.ravel(), color="0.2")
-        ax.set(xlabel=_in_unit("xy"[along], maps.unit), ylabel="Hz")
+        ax.set(xlabel=in_unit("xy"[along], maps.unit), ylabel="Hz")
     else:
-        ax.imshow(rates, origin="lower", extent=maps.extent, vmin=0, interpolation="nearest")
-        ax.set(xticks=[], yticks=[])
-    ax.set_title(f"cell {cell}, {np.nanmax(rates):.2g} Hz", fontsize=9)
+        rate_image(ax, rates, maps.extent, maps.unit)
+    ax.set_title(f"cell {cell}, {float(f'{np.nanmax(rates):.2g}'):g} Hz", fontsize=9)
     return ax
 
 
@@ -86,7 +111,7 @@ def autocorrelogram_map(maps: fields.FieldMaps, cell: int, ax: Axes | None = Non
             correlations, origin="lower", extent=(-across, across, -up, up), cmap="RdBu_r", vmin=-1, vmax=1
         )
         ax.set_yticks([])
-    ax.set_xlabel(_in_unit("shift", maps.unit))
+    ax.set_xlabel(in_unit("shift", maps.unit))
     ax.set_title(f"cell {cell}", fontsize=9)
     return ax
 
@@ -101,7 +126,7 @@ def phase_against_position(found: Precession, cell: int, ax: Axes | None = None)
         line = np.degrees(found.offset[cell] + found.slope[cell] * along) % 360
         ax.plot(along, np.where(np.abs(np.diff(line, prepend=line[0])) > 180, np.nan, line), color="0.2")
         title += f", ρ = {found.correlation[cell]:.2f}"
-    ax.set(xlabel=_in_unit("past the centre", found.unit), ylabel="theta phase (°)")
+    ax.set(xlabel=in_unit("past the centre", found.unit), ylabel="theta phase (°)")
     ax.set(ylim=(0, 360), yticks=range(0, 361, 90))
     ax.set_title(title, fontsize=9)
     return ax

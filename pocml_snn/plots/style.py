@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,6 +39,11 @@ def cell_number(cell: int | str, labels: Sequence[Any]) -> int:
     if cell not in labels:
         raise unknown_name("cell", cell, labels)
     return labels.index(cell)
+
+
+def cell_title(label: object) -> str:
+    """ "cell 3", for the label 3 or cell3."""
+    return f"cell {literal(re.sub(r'^cell[ _]?(?=[0-9])', '', str(label)))}"
 
 
 def tidy(ax: Axes) -> Axes:

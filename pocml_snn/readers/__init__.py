@@ -1,4 +1,4 @@
-"""Worlds, walks, tracks and trajectories from your own files and objects.
+"""Worlds, walks, tracks, trajectories and spikes from your own files and objects.
 
 A table may be saved in any of these ways, with the same result:
 
@@ -25,6 +25,7 @@ from pocml_snn.readers.graphs import world_from_graph, world_from_table
 from pocml_snn.readers.notes import InputWarning
 from pocml_snn.readers.paths import read_path
 from pocml_snn.readers.ratinabox import from_ratinabox
+from pocml_snn.readers.spikes import Spikes, read_spikes
 from pocml_snn.readers.tracks import read_track
 from pocml_snn.readers.trajectories import read_trajectory, write_trajectory
 from pocml_snn.readers.walks import read_walk
@@ -32,10 +33,12 @@ from pocml_snn.readers.worlds import read_world
 
 __all__ = [
     "InputWarning",
+    "Spikes",
     "Track",
     "bin_track",
     "from_ratinabox",
     "read_path",
+    "read_spikes",
     "read_track",
     "read_trajectory",
     "read_walk",

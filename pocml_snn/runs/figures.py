@@ -12,8 +12,10 @@ from pocml_snn._support.arrays import Array
 from pocml_snn.model.protocols import terms_of
 from pocml_snn.planning.two_tunnels import CELLS
 from pocml_snn.plots.learning import MOST_LABELS, cells_to_show
+from pocml_snn.plots.recordings import MEASURES
 from pocml_snn.plots.style import COLOURS, literal, panels
 from pocml_snn.runs.choice_job import ChoiceResult
+from pocml_snn.runs.comparing import RecordingResult
 from pocml_snn.runs.result import EngineResult, EnvironmentResult, Result, TrajectoryResult
 from pocml_snn.worlds.walk import translate
 
@@ -139,7 +141,7 @@ def _cells(
     ]
     if not rows:
         return None
-    figure, axes = panels(len(rows), max(len(cells) for *_, cells in rows), size=(2.0, 2.1))
+    figure, axes = panels(len(rows), max(len(cells) for *_, cells in rows), size=(2.3, 2.2))
     for (session, population, cells), row in zip(rows, axes, strict=True):
         maps = analysis.field_maps(session, population)
         for cell, ax in zip(cells, row, strict=False):
@@ -186,6 +188,44 @@ def _choices(result: ChoiceResult) -> Figure:
     return figure
 
 
+def _comparison(result: RecordingResult) -> Figure:
+    """Beside the animal stand the first engine's maps, and every engine's measures."""
+    course, populations = result.course, result.populations
+    figure, (codes, measures, scores) = panels(3, 4, size=(3.1, 2.7))
+    engine, similarity = next(iter(result.similarities.items()))
+    for at, (source, side) in enumerate((("animal", "animal"), (engine, "model"))):
+        own = populations[source]
+        if course.linear:
+            plots.sorted_maps(course, own, codes[at]).set_title(source)
+        else:
+            ax = plots.cell_map(
+                course, own, int(np.argsort(own.information)[len(own.labels) // 2]), codes[at]
+            )
+            ax.set_title(f"{source}: {ax.get_title()}, of median information", fontsize=9)
+        plots.code_likeness(similarity, side, codes[2 + at]).set_title(source)
+    for measure, ax in zip(MEASURES, measures, strict=True):
+        plots.measure_distributions(course, populations, measure, ax)
+    plots.similarity_bars(result.similarities, scores[0])
+    plots.encoding_scatter(result.encodings, scores[1])
+    for ax in scores[2:]:
+        ax.set_axis_off()
+    scores[2].legend(*measures[0].get_legend_handles_labels(), frameon=False, loc="center left")
+    return figure
+
+
+def _recorded_maps(result: RecordingResult) -> Figure:
+    figure, axes = panels(len(result.populations), SHOWN_CELLS, size=(2.3, 2.2))
+    for (source, own), row in zip(result.populations.items(), axes, strict=True):
+        for cell, ax in zip(cells := _spaced(np.arange(len(own.labels))), row, strict=False):
+            plots.cell_map(result.course, own, cell, ax)
+        for ax in row[len(cells) :]:
+            ax.set_axis_off()
+        row[0].set_ylabel(f"{source}\n{row[0].get_ylabel()}".strip())
+    if result.course.linear:
+        axes[0, 0].legend(frameon=False, fontsize=8)
+    return figure
+
+
 # By the kind of result, and the file's name. A figure that does not apply is `None`.
 FIGURES: dict[type, dict[str, Callable[..., Figure | None]]] = {
     Result: {
@@ -204,4 +244,5 @@ FIGURES: dict[type, dict[str, Callable[..., Figure | None]]] = {
     },
     EnvironmentResult: {"rewards": _rewards},
     ChoiceResult: {"choices": _choices},
+    RecordingResult: {"comparison": _comparison, "rate-maps": _recorded_maps},
 }
