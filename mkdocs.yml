@@ -41,6 +41,7 @@ nav:
       - Install and run: index.md
       - "Tutorial: from tracks to place fields": tutorial-tracks.md
       - "Tutorial: grid cells and precession": tutorial-space.md
+      - "Tutorial: an animal's cells and choices": tutorial-animals.md
       - "Tutorial: your own rule": tutorial-rule.md
   - Guides:
       - running.md

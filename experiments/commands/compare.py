@@ -16,6 +16,7 @@ LINES = {
     "decoding_error": "decoding error",
     "matched_decoding_error": "  with as many cells as units",
     "encoding_bits": "encoding of the units (bits/spike)",
+    "encoding_bits_with_heading": "  from position and heading",
     "similarity": "similarity to the animal",
     "noise_ceiling": "  noise ceiling",
     "null": "  null (95th percentile)",
@@ -67,7 +68,7 @@ def _report(summary: dict[str, Any], sources: list[str]) -> str:
 
 def main(arguments: argparse.Namespace) -> None:
     names = ("out", "offset", "sample_rate", "bins", "min_speed", "seed", "encoding")
-    options = {name: getattr(arguments, name) for name in names} | {
+    options: dict[str, Any] = {name: getattr(arguments, name) for name in names} | {
         "columns": pairs("--column", arguments.column)
     }
     result = pocml.compare(arguments.folder, arguments.spikes, **options)

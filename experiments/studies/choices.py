@@ -26,9 +26,10 @@ from pocml_snn.toolkit import stream
 TITLE = "An animal's choices"
 ORDER = 99
 MOUSE, FIXED_CHAIN = "mouse-labyrinth-walk.csv", 1.18  # the bits of a table of five turns that stops counting
-LEVELS, GOAL, EPISODE, STEPS = 6, "45", 50, 3400
-RANGES = {"value": (0, 1.5), "bonus": (0, 1.5), "back": (-2, 0.5), "habit": (0, 2), "turns": (0, 1)}
-RANGES |= {"actions": (0, 1), "lapse": (0, 0.4)}
+LEVELS, GOALS, EPISODE, STEPS = 6, {"35": 1.0, "45": 1.0, "56": 1.0}, 50, 3400
+RANGES = {"value": (0, 1.5), "bonus": (0, 0.8), "back": (-2, 0.5), "habit": (-1, 2), "turns": (0, 0.8)}
+RANGES |= {"actions": (0, 0.8), "lapse": (0, 0.4)}
+LONG = 10_000  # moves, where the others have about as many as the mouse
 LEAST_R, MOST_APART = 0.9, 0.01
 ANIMALS = {"map": 30, "q_learning": 10, "biases": 10, "chain": 10, "chance": 10}
 
@@ -43,7 +44,8 @@ def trials(preset: str) -> list[Row]:
         for maker, count in ANIMALS.items()
         for seed in range(count)
     ]
-    return [{"maker": "mouse", "steps": None, "seed": 0}, *simulated]
+    longer = [{"maker": "map", "steps": LONG, "seed": seed} for seed in range(ANIMALS["map"])]
+    return [{"maker": "mouse", "steps": None, "seed": 0}, *simulated, *longer]
 
 
 def _rule(maker: str, seed: int) -> ChoiceRule:
@@ -72,7 +74,7 @@ def measure(maker: str, steps: int, seed: int) -> list[Row]:
     if maker == "mouse":
         return _mouse()
     world, rule = pocml.tree(LEVELS), _rule(maker, seed)
-    walk = simulate(world, rule, steps, seed, rewards={GOAL: 1.0}, episode_steps=EPISODE)
+    walk = simulate(world, rule, steps, seed, rewards=GOALS, episode_steps=EPISODE)
     engine = "both" if maker == "map" and seed < 3 and steps == STEPS else "rate"
     summary = pocml.fit(walk=walk, world=world, engine=engine, seed=seed).summary
     true = {f"true_{name}": value for name, value in {**rule.weights, "lapse": rule.lapse}.items()}
@@ -82,8 +84,28 @@ def measure(maker: str, steps: int, seed: int) -> list[Row]:
 
 
 def _pairs(rows: list[Row], name: str) -> np.ndarray:
-    own = select(rows, maker="map", engine="rate")
+    """An animal that never met a reward has no weight for value."""
+    own = [
+        row
+        for row in select(rows, maker="map", engine="rate")
+        if name != "value" or row["value_weight"] is not None
+    ]
     return np.array([column(own, f"true_{name}"), column(own, name if name == "lapse" else f"{name}_weight")])
+
+
+def _correlations(rows: list[Row]) -> dict[str, float]:
+    several = len(select(rows, maker="map", engine="rate")) > 2
+    return {name: np.corrcoef(_pairs(rows, name))[0, 1] for name in RANGES if several}
+
+
+def _recovered(rows: list[Row]) -> Claim:
+    correlations, animals = _correlations(rows), _pairs(rows, "lapse").shape[1]
+    text = ", ".join(f"{name} {r:.2f}" for name, r in correlations.items())
+    if unpaid := animals - _pairs(rows, "value").shape[1]:
+        text += f" ({unpaid} never rewarded)"
+    outcome = Outcome(text, min(correlations.values()) >= LEAST_R)
+    statement = f"The parameters of {animals} animals are recovered from {rows[0]['steps']:,} moves."
+    return Claim(statement, f"each r ≥ {LEAST_R}", {"rate": outcome})
 
 
 def _interval(row: Row, name: str, form: str = ".3f") -> str:
@@ -108,7 +130,7 @@ def _of_mouse(rows: list[Row]) -> list[Claim]:
     ]
 
 
-def _of_simulated(rows: list[Row], correlations: dict[str, float]) -> list[Claim]:
+def _of_simulated(rows: list[Row]) -> list[Claim]:
     fitted, spiking = select(rows, engine="rate"), select(rows, engine="spiking")
     won = [row["best_model"] == row["maker"] for row in fitted]
     walkers = select(fitted, maker="chance")
@@ -128,16 +150,13 @@ def _of_simulated(rows: list[Row], correlations: dict[str, float]) -> list[Claim
             "a mean gain of at most 0, and at most a tenth of the intervals above it",
             {
                 "rate": Outcome(
-                    f"{spread(gains)} bits saved, and {unknown} with no world; {sure} of {len(gains)} intervals above 0",
+                    f"{spread(gains)} bits saved, and {unknown} with no world; "
+                    f"{sure} of {len(gains)} intervals above 0",
                     gains.mean() <= 0 and sure <= len(gains) / 10,
                 )
             },
         ),
     ]
-    if correlations:
-        text = ", ".join(f"{name} {r:.2f}" for name, r in correlations.items())
-        outcome = Outcome(text, min(correlations.values()) >= LEAST_R)
-        claims.append(Claim("The parameters are recovered.", f"each r ≥ {LEAST_R}", {"rate": outcome}))
     if spiking:
         apart = abs(column(spiking, "bits_per_choice") - column(spiking, "bits_in_rates"))
         outcome = Outcome(
@@ -149,11 +168,11 @@ def _of_simulated(rows: list[Row], correlations: dict[str, float]) -> list[Claim
     return claims
 
 
-def _recovery(rows: list[Row], correlations: dict[str, float]) -> Plot:
+def _recovery(rows: list[Row]) -> Plot:
     figure, axes = panels(2, 4, size=(2.3, 2.3))
     axes[-1, -1].set_axis_off()
     points = []
-    for (name, r), ax in zip(correlations.items(), axes.flat, strict=False):
+    for (name, r), ax in zip(_correlations(rows).items(), axes.flat, strict=False):
         ax.plot(RANGES[name], RANGES[name], color="0.7", linewidth=0.8)
         ax.plot(*(pairs := _pairs(rows, name)), ".", color=COLOURS["rate"])
         ax.set(title=f"{name}, r = {r:.2f}", xlabel="true", ylabel="fitted")
@@ -165,8 +184,7 @@ def _recovery(rows: list[Row], correlations: dict[str, float]) -> Plot:
 
 def present(rows: list[Row]) -> Findings:
     mouse, simulated = select(rows, maker="mouse"), [row for row in rows if row["maker"] != "mouse"]
-    several = len(select(simulated, maker="map", engine="rate")) > 2
-    correlations = {name: np.corrcoef(_pairs(rows, name))[0, 1] for name in RANGES if several}
+    simulated, longer = select(simulated, steps=simulated[0]["steps"]), select(rows, steps=LONG)
     winners = Counter((row["maker"], row["best_model"]) for row in select(simulated, engine="rate"))
     confusion = [{"made by": maker} | {model: winners[maker, model] for model in MODELS} for maker in MODELS]
     tables = [Table("winners", "The best model, by the one that made the data.", confusion)]
@@ -179,9 +197,11 @@ def present(rows: list[Row]) -> Findings:
         ]
         tables.append(Table("mouse", "Held-out bits per choice, with 95% intervals.", bits))
     method = (
-        f"Simulated animals make {simulated[0]['steps']:,} moves in a tree of {LEVELS} levels with a reward at one "
-        f"leaf. Their parameters are drawn evenly from {RANGES}. The biases were chosen on the mouse's first four "
-        "fifths. The mouse is D9a of Rosenberg, Zhang, Perona and Meister, eLife 10:e66175 (2021)."
+        f"Simulated animals make {simulated[0]['steps']:,} moves in a tree of {LEVELS} levels with rewards at three "
+        f"leaves. Their parameters are drawn evenly from {RANGES}. The ranges and lengths were chosen "
+        "on seeds from 100 up, and the biases on the mouse's first four fifths."
+        " The mouse is D9a of Rosenberg, Zhang, Perona and Meister, eLife 10:e66175 (2021)."
     )
-    claims = [*(_of_mouse(mouse) if mouse else ()), *_of_simulated(simulated, correlations)]
-    return Findings(claims, [_recovery(rows, correlations)] if several else [], tables, [method])
+    claims = [*(_of_mouse(mouse) if mouse else ()), *_of_simulated(simulated)]
+    claims += [_recovered(own) for own in (simulated, longer) if _correlations(own)]
+    return Findings(claims, [_recovery(simulated)] if _correlations(simulated) else [], tables, [method])

@@ -1,9 +1,7 @@
 """The unsupervised protocol against fixed criteria, with one set of defaults, and in worlds that it does not suit."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +12,11 @@ from pocml_experiments.studies import (
     ENGINES,
     Claim,
     Findings,
-    NotRun,
     Outcome,
     Plot,
     Row,
     Table,
+    animal_file,
     column,
     distinct,
     spread,
@@ -127,10 +125,7 @@ def _in_world(name: str, engine: str, seed: int) -> Row:
 
 def _on_animal(name: str, engine: str, seed: int) -> Row:
     file, passes, _ = ANIMALS[name]
-    path = Path(os.environ.get("POCML_DATA", ".")) / file
-    if not path.is_file():
-        raise NotRun(f"{file} is not distributed with the project; set POCML_DATA to its folder.")
-    walk, test = read_walk(path).relabelled(8, seed).split()
+    walk, test = read_walk(animal_file(file)).relabelled(8, seed).split()
     assert walk.states is not None
     agent = new_agent(walk, engine, seed)
     ran_out = learn(agent, walk, passes)

@@ -23,6 +23,8 @@ def circular_linear(values: Array, phases: Array) -> tuple[float, float, float]:
 
     This is the method of Kempter et al. (2012). The slope is the one that best aligns the residual phases, within
     1.5 cycles across the range of the values. All three are NaN if the values or the phases never vary.
+    Both angles are centred on the line at the mean value, so the correlation has the sign of the slope. Their own
+    circular means, which that paper takes, are arbitrary where the angles fill the circle, and can reverse it.
     """
     values, phases = np.asarray(values, dtype=float), np.asarray(phases, dtype=float)
     if values.ndim != 1 or values.shape != phases.shape or not np.isfinite([values, phases]).all():
@@ -32,12 +34,13 @@ def circular_linear(values: Array, phases: Array) -> tuple[float, float, float]:
     slopes = SLOPES / np.ptp(values)
     resultants = np.exp(-1j * np.outer(slopes, values)) @ np.exp(1j * phases)
     best = np.abs(resultants).argmax()
+    slope, offset = slopes[best], np.angle(resultants[best])
     first, second = (
-        np.sin(angles - np.angle(np.exp(1j * angles).sum()))
-        for angles in (phases, abs(slopes[best]) * values)
+        np.sin(phases - offset - slope * values.mean()),
+        np.sin(abs(slope) * (values - values.mean())),
     )
     correlation = first @ second / np.sqrt((first @ first) * (second @ second))
-    return float(correlation), float(slopes[best]), float(np.angle(resultants[best]) % (2 * np.pi))
+    return float(correlation), float(slope), float(offset % (2 * np.pi))
 
 
 @dataclass(frozen=True, eq=False)

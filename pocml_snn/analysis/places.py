@@ -34,7 +34,8 @@ class Binned(Protocol):
 class RateMaps:
     """`rates[cell, place]` is in hertz, and NaN at a place never visited.
 
-    `occupancy` is the seconds of model time at each place. `positions` has each place's (x, y), if known.
+    `occupancy` is the seconds of model time at each place. `positions` has each place's (x, y), if known, in
+    the `unit` of a track. `neighbours` has the pairs of places between which the walk moved.
     """
 
     rates: Array
@@ -42,6 +43,8 @@ class RateMaps:
     cell_labels: tuple[str, ...]
     place_labels: tuple[str, ...]
     positions: Array | None = None
+    unit: str | None = None
+    neighbours: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +153,8 @@ def rate_maps(session: Session, population: str = "state_cells", *, slot: str | 
     spikes = (_spikes_implied if session.engine == "rate" else Session.spikes_of)(session, population)
     occupancy = np.bincount(places, minlength=len(labels)) * timing.CYCLE_SECONDS
     rates = ratio(sum_by_place(session, population, spikes_in_slot(spikes[1], slot), spikes), occupancy)
-    return RateMaps(rates, occupancy, session.cell_labels[population], labels, session.place_positions)
+    layout = session.place_positions, session.unit, session.walk.moves[:, ::2]
+    return RateMaps(rates, occupancy, session.cell_labels[population], labels, *layout)
 
 
 def _mean_rates(rates: Array, occupancy: Array) -> Array:

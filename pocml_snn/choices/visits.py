@@ -59,7 +59,7 @@ def visits_of(walks: Sequence[Walk], world: World | None) -> tuple[list[Visit], 
 
     On offer are the world's moves, or else all that were ever made from the place.
     """
-    if len({(walk.states is None, np.shape(walk.senses)[1:]) for walk in walks}) > 1:
+    if len({(walk.states is None, getattr(walk.senses, "shape", ())[1:]) for walk in walks}) > 1:
         raise InputError("the walk and the test walk must both have states or neither, and the same senses")
     made = {walk.action_labels[action] for walk in walks for action in np.unique(walk.actions[~walk.starts])}
     labels = tuple(sorted(world.action_labels if world else made))

@@ -15,6 +15,7 @@ from pocml_snn.planning.actor import Actor
 from pocml_snn.worlds.walk import Walk
 
 LEAST_CHANCE = math.exp(-CODE_RANGE)  # that a latency can code, and so that of something never seen
+KNEE = 2.0  # steps. A move with no known way on trails by 1/(1 − γ), and a few such would decide a whole fit
 FAINT = 0.1  # of the largest reward: smaller worths are told apart by their difference, and not their ratio
 
 
@@ -22,7 +23,7 @@ class Follower(Actor):
     """It learns as any actor does. It plans for its exploration bonus too if `exploring`, and else for rewards alone.
 
     After `arrive`, `surprise` and `entropy` are in bits. By action, `worth` and `bonus` are means over the belief,
-    and `lead` is the worth less that of the best move on offer, in steps of discount.
+    and `lead` is the worth less that of the best move on offer, in steps of discount, compressed beyond two.
     """
 
     def __init__(
@@ -58,4 +59,4 @@ class Follower(Actor):
         )
         self.bonus = bonus[:, held] @ belief[held]
         step = rest * (abs(self.worth[offered]).max() + FAINT * (self._largest or 1))
-        self.lead = (self.worth - self.worth[offered].max()) / step
+        self.lead = KNEE * np.arcsinh((self.worth - self.worth[offered].max()) / step / KNEE)

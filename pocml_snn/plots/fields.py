@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.schema import as_number
 from pocml_snn.analysis import PhaseMaps, RateMaps, Remapping, ThetaLocking, spatial_information
-from pocml_snn.plots.style import COLOURS, cell_number, literal, new_axes
+from pocml_snn.plots.style import COLOURS, cell_number, cell_title, literal, new_axes, scale_bar
 
 NO_DATA = "0.88"
 PHASE_TICKS = (0, np.pi, 2 * np.pi), ("0", "π", "2π")
-MOST_NAMED_PLACES = 24
+MOST_NAMED_PLACES, MOST_LAID_OUT = 24, 500
 
 
 def place_centres(positions: Array | None, count: int) -> Array:
@@ -46,15 +46,45 @@ def draw_places(ax: Axes, positions: Array | None, labels: tuple[str, ...], **st
     return tiles
 
 
+def _draw_graph(ax: Axes, maps: RateMaps, **style: Any) -> Any:
+    """Lay the places visited out by the moves between them."""
+    import networkx  # late, since it is slow to import
+
+    graph = networkx.Graph(np.asarray(maps.neighbours).tolist())
+    graph.add_nodes_from(np.flatnonzero(maps.occupancy).tolist())
+    whole = networkx.is_connected(graph) and len(graph) <= MOST_LAID_OUT
+    layout = networkx.kamada_kawai_layout(graph) if whole else networkx.spring_layout(graph, seed=0)
+    centres = np.array([layout.get(place, (np.nan, np.nan)) for place in range(len(maps.occupancy))])
+    dots = ax.scatter(centres[:, 0], centres[:, 1], np.clip(3000 / len(graph), 8, 200))
+    dots.set(**style)
+    ax.add_collection(LineCollection(list(centres[maps.neighbours]), colors="0.7", linewidths=1, zorder=0))
+    for place in graph if len(graph) <= MOST_NAMED_PLACES else ():
+        label = literal(maps.place_labels[place], 10)
+        ax.annotate(label, centres[place], (0, 8), textcoords="offset points", ha="center", fontsize=6)
+    ax.margins(0.1)
+    ax.set_axis_off()
+    return dots
+
+
 def rate_map(maps: RateMaps, cell: int | str, ax: Axes | None = None) -> Axes:
-    """Draw the rate map of a cell, given by number or by label. Grey places were never visited."""
+    """Draw the rate map of a cell, given by number or by label. Grey places were never visited.
+
+    Each place is a tile. Where their positions are not known, they are the nodes of a graph of the moves made.
+    """
     number, ax = cell_number(cell, maps.cell_labels), new_axes(ax)
     rates = maps.rates[number]
-    tiles = draw_places(ax, maps.positions, maps.place_labels, array=rates, clim=(0, np.nanmax(rates) or 1))
+    style = {"array": rates, "clim": (0, np.nanmax(rates) or 1)}
+    if maps.positions is None and maps.neighbours is not None:
+        tiles = _draw_graph(ax, maps, **style)
+    else:
+        tiles = draw_places(ax, maps.positions, maps.place_labels, **style)
+        tiles.set(edgecolor="white", linewidth=min(10 / len(rates) ** 0.5, 1.5))
+    if maps.positions is not None:
+        scale_bar(ax, maps.unit)
     ax.figure.colorbar(tiles, ax=ax, label="rate (Hz)", shrink=0.8)
     bits = spatial_information(maps)[number]
     verdict = "silent" if np.isnan(bits) else f"{bits:.1f} bits/spike"
-    ax.set_title(f"cell {literal(maps.cell_labels[number])}: {verdict}")
+    ax.set_title(f"{cell_title(maps.cell_labels[number])}: {verdict}")
     return ax
 
 
@@ -100,5 +130,5 @@ def theta_histogram(locking: ThetaLocking, cell: int | str | None = None, ax: Ax
     ax.stairs(counts, locking.edges, fill=True, color=COLOURS["spiking"])
     ax.set_xticks(*PHASE_TICKS)
     ax.set(xlabel="theta phase", ylabel="spikes", xlim=(0, 2 * np.pi))
-    ax.set_title("all cells" if number is None else f"cell {literal(locking.cell_labels[number])}")
+    ax.set_title("all cells" if number is None else cell_title(locking.cell_labels[number]))
     return ax

@@ -99,10 +99,18 @@ def similarity_bars(similarities: Mapping[str, Similarity], ax: Axes | None = No
     ax.bar(list(similarities), [each.value for each in own], 0.5, color=list(map(_colour, similarities)))
     for name, label, style in (("ceiling", "noise ceiling", "-"), ("null", "null (95%)", ":")):
         levels = [getattr(each, name) for each in own]
-        ax.hlines(levels, places - 0.4, places + 0.4, color="0.1", linestyles=style, label=label)
+        ax.hlines(levels, places - 0.4, places + 0.4, color="0.1", ls=style, label=label)
     ax.set(ylabel="similarity of the codes", ylim=(min(0, *(each.value for each in own)), 1.15))
     ax.set_yticks([tick for tick in np.linspace(-1, 1, 9) if tick >= ax.get_ylim()[0]])
-    ax.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", borderaxespad=0)
+    ax.legend(
+        frameon=False,
+        fontsize=8,
+        ncols=2,
+        loc="upper center",
+        borderaxespad=0,
+        columnspacing=0.8,
+        handlelength=1,
+    )
     return ax
 
 
@@ -110,7 +118,7 @@ def encoding_scatter(encodings: Mapping[str, Array], ax: Axes | None = None) -> 
     """Draw each unit's held-out bits per spike from each engine's cells, against those from position."""
     ax = new_axes(ax)
     ax.axline((0, 0), slope=1, color="0.7", linewidth=0.8)
-    for source in (name for name in encodings if name != "position"):
+    for source in (name for name in encodings if name in COLOURS):
         ax.plot(encodings["position"], encodings[source], ".", color=_colour(source), label=source)
     ax.set(xlabel="bits/spike from position", ylabel="bits/spike from the model")
     return ax

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from pocml_snn._support.arrays import Array
 from pocml_snn._support.errors import InputError
@@ -13,7 +12,7 @@ from pocml_snn.analysis import fields
 from pocml_snn.analysis.decoding import position_errors
 from pocml_snn.analysis.phase_precession import Precession
 from pocml_snn.analysis.session import Session
-from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, new_axes
+from pocml_snn.plots.style import COLOURS, OTHER_COLOURS, literal, new_axes, scale_bar
 from pocml_snn.worlds.senses import Extent
 
 
@@ -26,27 +25,12 @@ def _cell(cell: int, count: int) -> int:
 
 
 def rate_image(ax: Axes, rates: Array, extent: Extent, unit: str | None) -> None:
-    """Draw rates over a floor, with a colour bar, and a scale bar of a round length below."""
+    """Draw rates over a floor, with a colour bar and a scale bar."""
     image = ax.imshow(rates, origin="lower", extent=extent, vmin=0, interpolation="nearest")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.06, 1))).ax.set_title(
         "Hz", fontsize=8, loc="left"
     )
-    ax.set(xticks=[], yticks=[])
-    ax.spines[:].set_visible(False)
-    most = (extent[1] - extent[0]) / 2
-    length = max(x for x in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(most)) if x <= most)
-    label = f"{length:g} {literal(unit) if unit else 'units'}"
-    style = {
-        "frameon": False,
-        "pad": 0,
-        "borderpad": 0.3,
-        "size_vertical": most / 40,
-        "fontproperties": {"size": 8},
-    }
-    bar = AnchoredSizeBar(
-        ax.transData, length, label, "upper left", bbox_to_anchor=(0, 0), bbox_transform=ax.transAxes, **style
-    )
-    ax.add_artist(bar).set_clip_on(False)
+    scale_bar(ax, unit)
 
 
 def decoded_path(session: Session, ax: Axes | None = None) -> Axes:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from pocml_snn._support.errors import unknown_name
 from pocml_snn._support.files import EDITABLE_TEXT
@@ -49,6 +51,21 @@ def cell_title(label: object) -> str:
 def tidy(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def scale_bar(ax: Axes, unit: str | None) -> None:
+    """Put a bar of a round length below a map, in place of its axes."""
+    ax.set(xticks=[], yticks=[], xlabel="", ylabel="")
+    ax.spines[:].set_visible(False)
+    most = np.ptp(ax.get_xlim()) / 2
+    length = max(x for x in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(most)) if x <= most * 1.001)
+    label = f"{length:g} {literal(unit) if unit else 'unit' + 's' * bool(length != 1)}"
+    style = {"frameon": False, "pad": 0, "borderpad": 0.3, "fontproperties": {"size": 8}}
+    bar = AnchoredSizeBar(
+        ax.transData, length, label, "upper left", bbox_to_anchor=(0, 0), bbox_transform=ax.transAxes, **style
+    )
+    bar.size_bar.get_children()[0].set_linewidth(2)
+    ax.add_artist(bar).set_clip_on(False)
 
 
 def new_axes(ax: Axes | None = None) -> Axes:

@@ -21,7 +21,7 @@ FEWEST_SECONDS = 30.0
 
 def velocities_of(ticks: Ticks) -> Array:
     """Smoothed within each unbroken stretch. NaN where the animal was lost."""
-    lost = np.isnan(ticks.positions).any(axis=1)
+    lost: Array = np.isnan(ticks.positions.sum(axis=1))
     breaks = np.flatnonzero((np.diff(ticks.ends) > 1.01 * TICK) | lost[1:] | lost[:-1]) + 1
     return np.vstack(
         [
@@ -54,11 +54,12 @@ class Course:
     """For each tick of running: when it `ends`, the animal's `positions`, and the sector of its `headings`.
 
     On a linear track, a position is the distance along it, and there are two headings. Otherwise it is (x, y), and
-    there are four. `edges` are those of the square bins along each axis.
+    there are four. `edges` are those of the square bins along each axis. `points` are (x, y) on a track too.
     """
 
     ends: Array
     positions: Array
+    points: Array
     headings: Array
     edges: tuple[Array, ...]
     unit: str | None
@@ -109,7 +110,7 @@ def course_of(
 ) -> tuple[Course, Array]:
     """Return the course, and which of these ticks of running are on it."""
     require_running(len(ends))
-    centred = positions - np.median(positions, axis=0)
+    points, centred = positions, positions - np.median(positions, axis=0)
     axes = np.linalg.eigh(np.cov(centred.T))[1][:, ::-1]
     axes *= np.sign(axes[abs(axes).argmax(axis=0), (0, 1)])
     along, across = (centred @ axes).T
@@ -125,4 +126,6 @@ def course_of(
     edges = tuple(
         low + side * np.arange(np.ceil(own / side - 1e-6) + 1) for low, own in zip(lows, sides, strict=True)
     )
-    return Course(ends[kept], positions[kept], headings[kept].astype(int), edges, unit, seed), kept
+    return Course(
+        ends[kept], positions[kept], points[kept], headings[kept].astype(int), edges, unit, seed
+    ), kept

@@ -1,5 +1,7 @@
 """Poisson models of each unit's spikes, from the model's cells or from position, scored on held-out blocks."""
 
+from typing import Any
+
 import numpy as np
 import scipy  # its modules are slow to import, and load on first use
 
@@ -18,13 +20,16 @@ PENALTIES = (
 REACH = 3.0  # of a bump, in bins
 
 
-def position_inputs(course: Course) -> Array:
-    """A Gaussian bump on each bin visited, with a deviation of one bin."""
-    apart = scipy.spatial.distance.cdist(course.positions, course.centres[np.unique(course.places)])
-    return np.exp(-0.5 * (apart / course.bin_width) ** 2) * (apart < REACH * course.bin_width)
+def position_inputs(course: Course) -> dict[str, Array]:
+    """Gaussian bumps a bin apart and a bin wide. They cover a track's width too, since the model's cells see that."""
+    points = course.points / course.bin_width
+    apart = scipy.spatial.distance.cdist(points, np.unique(points.round(), axis=0))
+    bumps = np.exp(-0.5 * apart**2) * (apart < REACH)
+    headed = [bumps * (course.headings == heading)[:, None] for heading in np.unique(course.headings)]
+    return {"position": bumps, "position_and_heading": np.hstack([bumps, *headed])}
 
 
-def _fitted(inputs: Array, counts: Array, penalty: float, start: Array) -> Array:
+def _fitted(inputs: Any, counts: Array, penalty: float, start: Array) -> Array:
     """All units at once. The last input is 1, and has no penalty. The search is scaled by its curvature at rest."""
     penalties = np.append(np.full(inputs.shape[1] - 1, penalty), 1e-6)[:, None]
     rest, across = (counts.sum(axis=0) + 0.5) / len(counts), inputs.T.tocsr()

@@ -71,9 +71,9 @@ def _ceiling(course: Course, counts: Array, visited: Array) -> float:
     found = []
     for draw in range(SPLITS):
         halves = [np.where(course.parts(2, draw) == half, course.conditions, -1) for half in (0, 1)]
-        if len(shared := np.intersect1d(np.intersect1d(*halves), visited)) >= FEWEST_PLACES:
+        if len(shared := np.intersect1d(np.intersect1d(halves[0], halves[1]), visited)) >= FEWEST_PLACES:
             found.append(_agreement(*(_likeness(_averaging(half, shared) @ counts) for half in halves)))
-    reliability = max(np.mean(found), 0.0) if found else np.nan
+    reliability = max(float(np.mean(found)), 0.0) if found else np.nan
     return float(np.sqrt(2 * reliability / (1 + reliability)))
 
 
@@ -107,7 +107,7 @@ def warn_of_other_clock(course: Course, spikes: Spikes) -> float:
     best, now = float(TICK * lags[told.argmax()]), told[lags == 0][0]
     if told.max() > CLEARLY * now or now < np.quantile(told, 0.75):
         warn(
-            f"the spikes may be on another clock: the units tell {told.max() / (now or np.nan):.1f} times as much about "
-            f"place if {best:+g} s is added to their times. If they are, give the true --offset"
+            f"the spikes may be on another clock: the units tell {told.max() / (now or np.nan):.1f} times as much "
+            f"about place if {best:+g} s is added to their times. If they are, give the true --offset"
         )
     return best

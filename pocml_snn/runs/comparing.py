@@ -15,6 +15,7 @@ from pocml_snn._support.provenance import versions
 from pocml_snn._support.schema import as_number
 from pocml_snn.analysis.session import Session, sessions_in
 from pocml_snn.model.engine import ENGINES
+from pocml_snn.readers.notes import warn
 from pocml_snn.readers.spikes import Spikes, read_spikes
 from pocml_snn.recordings import clock
 from pocml_snn.recordings.course import Course, course_of, require_running, usual_min_speed, velocities_of
@@ -31,7 +32,7 @@ class RecordingResult(RunResult):
     """`summary` is the content of summary.json. `populations` are the "animal"'s and each engine's, on one `course`.
 
     `similarities` are by engine. `encodings` has each unit's held-out bits per spike over a steady rate, from each
-    engine's cells and from "position".
+    engine's cells, from "position", and from "position_and_heading".
     """
 
     summary: dict[str, Any]
@@ -57,7 +58,7 @@ class RecordingResult(RunResult):
 
     def _write_own(self, folder: Path) -> None:
         maps: Any = {source: own.maps for source, own in self.populations.items()}
-        edges = {f"edges{axis}": own for axis, own in enumerate(self.course.edges)}
+        edges: Any = {f"edges{axis}": own for axis, own in enumerate(self.course.edges)}
         np.savez_compressed(folder / "rate-maps.npz", format=SUMMARY_FORMAT, **maps, **edges)
 
 
@@ -82,8 +83,8 @@ def _spikes(source: Any, **reading: Any) -> Spikes:
 def _active(source: str, course: Course, counts: Array, labels: tuple[str, ...]) -> Population:
     if len(active := np.flatnonzero(counts.sum(axis=0) >= FEWEST_SPIKES)) < 2:
         raise InputError(
-            f"{len(active)} of the {source}'s {len(labels):,} cells fire {FEWEST_SPIKES} spikes or more while the animal "
-            "runs, and a comparison needs two"
+            f"{len(active)} of the {source}'s {len(labels):,} cells fire {FEWEST_SPIKES} spikes or more while "
+            "the animal runs, and a comparison needs two"
             + ". Are the spikes in seconds, on the track's clock?"
             * (source == "animal")
         )
@@ -100,17 +101,18 @@ def _shared_course(
     min_speed = usual_min_speed(speeds) if min_speed is None else as_number("min_speed", min_speed, 0, np.inf)
     running = np.flatnonzero(speeds > min_speed)
     require_running(len(running))
-    covered = running[clock.recorded(spikes, ticks.ends[running])]
-    # A blank map measures its scales before any cell fires.
-    awake = max(clock.model_counts(own, ticks.steps)[0].any(axis=1).argmax() for own in sessions.values())
-    used = covered[covered >= awake]
+    used = running[clock.recorded(spikes, ticks.ends[running])]
     course, kept = course_of(
         ticks.ends[used], ticks.positions[used], velocities[used], bins, session.unit, seed
     )
     if len(course.centres) > MOST_BINS:
         raise InputError(f"bins={bins} makes {len(course.centres):,} bins, and the limit is {MOST_BINS:,}")
-    lengths = len(speeds), len(running), len(covered), len(used), kept.sum()
-    causes = "not_running", "not_recorded", "before_the_model", "off_the_track"
+    if not session.continuous:
+        warn(
+            "a binned run keeps only its test, so only that is compared; --continuous covers the whole track"
+        )
+    lengths = len(speeds), len(running), len(used), kept.sum()
+    causes = "not_running", "not_recorded", "off_the_track"
     facts = {"running_seconds": lengths[-1] * clock.TICK, "min_speed": min_speed}
     left_out = dict(zip(causes, abs(np.diff(lengths)) * clock.TICK, strict=True))
     return course, ticks.steps[used[kept]], facts | {"seconds_left_out": left_out}
@@ -145,12 +147,13 @@ def compare(
     course, steps, facts = _shared_course(sessions, units, bins, min_speed, seed)
     counts = clock.counted(units.units, units.times, course.ends, len(units.labels))
     animal = _active("animal", course, counts, units.labels)
-    models = {
-        name: _active("model", course, *clock.model_counts(own, steps)) for name, own in sessions.items()
-    }
+    fired = {name: clock.model_counts(own, steps) for name, own in sessions.items()}
+    models = {name: _active("model", course, *own) for name, own in fired.items()}
     facts |= {"offset": offset, "best_offset": offset + warn_of_other_clock(course, units)}
-    similarities = {name: similarity_of(course, own.counts, animal.counts) for name, own in models.items()}
-    inputs = {name: own.counts for name, own in models.items()} | {"position": position_inputs(course)}
+    # The model's code is in all its cells, also those that fire too seldom for measures of their own.
+    codes = {name: own for name, (own, _) in fired.items()}
+    similarities = {name: similarity_of(course, own, animal.counts) for name, own in codes.items()}
+    inputs = codes | position_inputs(course)
     bits = {name: encoding_bits(course, own, animal.counts) for name, own in inputs.items()}
 
     summary: dict[str, Any] = {
@@ -171,6 +174,7 @@ def compare(
         **animal.figures(),
         "encoding_bits": np.median(bits["position"]),
     }
+    summary["animal"]["encoding_bits_with_heading"] = np.median(bits["position_and_heading"])
     summary |= facts | {"linear": course.linear, "bin_width": course.bin_width, "unit": course.unit}
     result = RecordingResult(plain(summary), course, {"animal": animal} | models, similarities, bits)
     if out is not None:

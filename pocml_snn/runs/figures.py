@@ -201,7 +201,7 @@ def _comparison(result: RecordingResult) -> Figure:
             ax = plots.cell_map(
                 course, own, int(np.argsort(own.information)[len(own.labels) // 2]), codes[at]
             )
-            ax.set_title(f"{source}: {ax.get_title()}, of median information", fontsize=9)
+            ax.set_title(f"{source}: a median cell", fontsize=9)
         plots.code_likeness(similarity, side, codes[2 + at]).set_title(source)
     for measure, ax in zip(MEASURES, measures, strict=True):
         plots.measure_distributions(course, populations, measure, ax)

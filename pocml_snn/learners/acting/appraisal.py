@@ -19,7 +19,7 @@ class Appraisal(NamedTuple):
 
 
 class _NotingPlanner(Planner):
-    def iterate(self, graph: Any, bonus: Any, *more: Any) -> Array:  # type: ignore[override]
+    def iterate(self, graph: Any, bonus: Any, *more: Any) -> Array:
         self.noted = super().iterate(graph, bonus, *more), bonus
         return self.noted[0]
 

@@ -9,22 +9,32 @@ from pocml_snn.circuit.rhythm import Rhythm, link
 from pocml_snn.learners.continuous import wiring
 from pocml_snn.simulator.internals import connect_all
 
-# Theta's inhibition wears off through each cycle, and a ramp of excitation grows with the way run in the field. So the
-# cell fires ever earlier as the animal crosses it. The phase holds while the animal does, and saturates where it turns.
+# Theta's inhibition wears off through each cycle, and a ramp of excitation grows with the distance from where the field
+# was entered. So the cell fires ever earlier as the animal crosses it. Opposite headings cancel, since the length of
+# the path has no bound, and would fill the ramp wherever the animal lingers.
 PLACE_CELL = """
 dv/dt = v_peak/(4*gamma) : volt   # relative to threshold
-ramp : volt                   # dendrite: the heading cells' spikes since the field was entered
+way_x : 1                     # two dendrites: the heading cells' spikes since the field was entered, in fields
+way_y : 1
+ramp : volt
 gate : 1                      # opened for one cycle by the spike of its state cell
 ready : boolean
 """
-LATEST, ADVANCE = 0.95, 0.8  # of a cycle: the phase on entering, and how much earlier it is on leaving
+LATEST, ADVANCE = 0.95, 0.8  # of a cycle: the phase on entering, and how much earlier it can be
+STEEPNESS = 1.25  # of the ramp, which levels off smoothly beyond one field
+LASTING = 1 / 3  # of the way, outside the field. That leaves half a cycle's move: the mean depth on entering
 THETA_WAVE = f"""
-ramp = clip(gate*ramp, 0*mV, {ADVANCE}*v_peak)
+way_x *= gate + (1 - gate)*{LASTING}
+way_y *= gate + (1 - gate)*{LASTING}
+ramp = {ADVANCE}*v_peak*tanh(sqrt(way_x**2 + way_y**2)*{STEEPNESS})
 v = ramp - {LATEST}*v_peak
 gate = 0
 ready = True
 """
-SPIKES_PER_FIELD = wiring.FIELD_LENGTH * 4 / (pi * wiring.HEADING_STEP)
+CHARGE = f"""
+way_x_post += {wiring.HEADING_STEP / wiring.FIELD_LENGTH}*cos({2 * pi / wiring.HEADINGS}*i)
+way_y_post += {wiring.HEADING_STEP / wiring.FIELD_LENGTH}*sin({2 * pi / wiring.HEADINGS}*i)
+"""
 
 GRID_CELL = f"""
 dv/dt = (v_peak*int(slot >= PRIOR)*matched - v)/({wiring.GRID_SECONDS}*second) : volt
@@ -49,8 +59,7 @@ def place_cells(rhythm: Rhythm, states: Any, headings: Any) -> tuple[Any, ...]:
         states, cells, on_pre="gate_post += int(slot_pre == BELIEF)", name="gating", **rhythm.options
     )
     gating.connect(j="i")
-    charge = f"ramp_post += {ADVANCE / SPIKES_PER_FIELD}*v_peak"
-    ramping = Synapses(headings, cells, on_pre=charge, name="ramping", **rhythm.options)
+    ramping = Synapses(headings, cells, on_pre=CHARGE, name="ramping", **rhythm.options)
     connect_all(ramping)
     return cells, gating, ramping
 

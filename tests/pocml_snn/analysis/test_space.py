@@ -105,6 +105,16 @@ def test_precession_pools_both_directions_and_is_not_found_where_phase_follows_t
     assert found.slope[0] == pytest.approx(-6 * np.pi, rel=0.1)
 
 
+def test_the_correlation_has_the_sign_of_the_slope_though_the_phases_fill_the_circle():
+    random = np.random.default_rng(0)
+    for cycles in random.uniform(-1.4, 1.4, 100):
+        values = random.random(60)
+        phases = 2 * np.pi * cycles * values + 1
+        correlation, slope, _ = analysis.circular_linear(values, phases + random.vonmises(0, 1, 60))
+        assert correlation * slope > 0
+        assert analysis.circular_linear(values, phases)[0] == pytest.approx(np.sign(cycles), abs=0.01)
+
+
 def test_theta_is_timed_from_each_episodes_start_and_an_analysis_of_walks_is_refused():
     path = pocml.arena_path(20)
     path = replace(path, times=path.times + 0.04)

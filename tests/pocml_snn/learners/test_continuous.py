@@ -132,6 +132,7 @@ def test_place_cells_precess_by_the_heading_cells_ramp():
     found = precession(session_of(small(), "spiking", TRAIN, TEST))
     fitted = found.correlation[np.isfinite(found.correlation)]
     assert len(fitted) > 20 and (fitted <= -0.4).mean() > 0.6
+    assert np.unique(found.phases.round(3), return_counts=True)[1].max() < 0.05 * len(found.phases)
 
 
 def test_a_still_animals_place_cells_keep_their_phase(learned):

@@ -42,9 +42,18 @@ def test_each_plot_draws_its_data_on_the_axis_given_whatever_the_labels(session,
     assert sum(bar.get_height() for bar in axes[2].patches) == 9
     assert axes[3].patches[-1].get_height() == 9
     np.testing.assert_array_equal(axes[4].patches[0].get_data().values, locking.counts[8])
+    assert len(axes[0].artists) == located  # the scale bar
     if located:
         centres = [path.vertices[:4].mean(axis=0) for path in axes[0].collections[0].get_paths()]
         np.testing.assert_allclose(centres, WORLD.positions)
+
+
+@pytest.mark.parametrize(
+    ("label", "title"), [("cell3", "cell 3:"), ("3", "cell 3:"), ("cellar", "cell cellar:")]
+)
+def test_a_title_says_cell_once(session, label, title):
+    maps = replace(analysis.rate_maps(session), cell_labels=(label, *LABELS[1:]))
+    assert fields.rate_map(maps, 0, Figure().add_subplot()).get_title().startswith(title)
 
 
 def test_an_unknown_cell_is_refused(session):
