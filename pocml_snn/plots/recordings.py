@@ -84,10 +84,10 @@ def code_likeness(similarity: Similarity, side: str = "animal", ax: Axes | None 
     """Draw how alike each two places are in the code of the "animal" or the "model"."""
     if side not in ("animal", "model"):
         raise unknown_name("side", side, ("animal", "model"))
-    image = (ax := new_axes(ax)).imshow(
-        getattr(similarity, side), cmap="RdBu_r", vmin=-1, vmax=1, origin="lower"
-    )
-    ax.figure.colorbar(image, ax=ax, label="cosine")
+    ax, likeness = new_axes(ax), getattr(similarity, side)
+    reach = np.nanquantile(abs(likeness), 0.99)
+    image = ax.imshow(likeness, cmap="RdBu_r", vmin=-reach, vmax=reach, origin="lower")
+    ax.figure.colorbar(image, ax=ax, label="likeness")
     ax.set(xlabel="bin (on a track: →, then ←)", ylabel="bin")
     return ax
 

@@ -141,13 +141,13 @@ def _column(path: Path) -> Array:
     return values.ravel()
 
 
-def _unsorted(folder: Path) -> dict[str, str]:
+def _unsorted(folder: Path) -> dict[float, str]:
     """The clusters that are no single units. Phy's labels overrule Kilosort's."""
-    groups: dict[str, str] = {}
+    groups: dict[float, str] = {}
     for path in (folder / f"cluster_{kind}.tsv" for kind in ("KSLabel", "group")):
         if path.is_file() and len(path.read_bytes().strip().splitlines()) > 1:
             table = read_table(path, partial(find_header, path, layout=CURATION, columns={}))
-            pairs = zip(table.labels("unit"), table.labels("group", allow_empty=True), strict=True)
+            pairs = zip(numbers(table, "unit"), table.labels("group", allow_empty=True), strict=True)
             groups |= {unit: group.lower() for unit, group in pairs if group}
     return {unit: group for unit, group in groups.items() if group in UNSORTED}
 
@@ -164,10 +164,10 @@ def _from_phy(folder: Path, rate: float | None) -> Spikes:
             f"{folder} has {len(samples):,} spike times, but {len(clusters):,} in {owners[0].name}"
         )
     groups = _unsorted(folder)
-    dropped = [cluster for cluster in np.unique(clusters) if str(cluster) in groups]
+    dropped = [cluster for cluster in np.unique(clusters) if cluster in groups]
     kept = ~np.isin(clusters, dropped)
     if dropped:
-        counts = Counter(groups[str(cluster)] for cluster in dropped)
+        counts = Counter(groups[cluster] for cluster in dropped)
         kinds = " and ".join(f"{count} labelled {shown(group)}" for group, count in counts.items())
         if not kept.any():
             raise InputError(f"{folder} has no single unit: of its clusters, it has {kinds}")

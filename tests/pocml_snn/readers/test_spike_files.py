@@ -58,7 +58,7 @@ def phy(tmp_path):
     np.save(tmp_path / "spike_clusters.npy", np.array([10, 3, 2, 4, 2], np.int32))
     (tmp_path / "params.py").write_text("raise SystemExit('it was run')\nsample_rate = 30000.  # Hz\n")
     (tmp_path / "cluster_KSLabel.tsv").write_text("cluster_id\tKSLabel\n2\tmua\n3\tgood\n4\tmua\n10\tgood\n")
-    (tmp_path / "cluster_group.tsv").write_text("cluster_id\tgroup\n2\tgood\n3\tnoise\n")
+    (tmp_path / "cluster_group.tsv").write_text("cluster_id\tgroup\n2\tgood\n3.0\tnoise\n")
     return tmp_path
 
 

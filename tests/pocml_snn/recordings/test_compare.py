@@ -116,9 +116,11 @@ def test_spikes_on_another_clock_are_refused(session, times, message):
         pocml.compare(session, replace(SPIKES, times=times))
 
 
-def test_a_small_offset_is_named(session):
-    with pytest.warns(InputWarning, match=r"if -7 s is added"):
-        pocml.compare(session, SPIKES.shifted(7))
+@pytest.mark.filterwarnings("ignore:the spikes cover")
+def test_an_offset_is_named_and_loses_the_similarity(session, found):
+    with pytest.warns(InputWarning, match=r"if -40 s is added"):
+        rate = pocml.compare(session, SPIKES.shifted(40)).summary["rate"]
+    assert rate["similarity"] < found.summary["rate"]["similarity"] / 2
 
 
 def test_the_command(session, found, tmp_path, capsys):
