@@ -97,7 +97,7 @@ def similarity_bars(similarities: Mapping[str, Similarity], ax: Axes | None = No
     ax, own = new_axes(ax), list(similarities.values())
     places = np.arange(len(own))
     ax.bar(list(similarities), [each.value for each in own], 0.5, color=list(map(_colour, similarities)))
-    for name, label, style in (("ceiling", "noise ceiling", "-"), ("null", "null (95%)", ":")):
+    for name, label, style in (("ceiling", "ceiling", "-"), ("null", "null (95%)", ":")):
         levels = [getattr(each, name) for each in own]
         ax.hlines(levels, places - 0.4, places + 0.4, color="0.1", ls=style, label=label)
     ax.set(ylabel="similarity of the codes", ylim=(min(0, *(each.value for each in own)), 1.15))
