@@ -1,6 +1,7 @@
 """Plots. Each takes an optional Matplotlib axis, and returns it; or else its animation or its `Comparison`."""
 
 from pocml_snn.plots.animation import animate_walk
+from pocml_snn.plots.choices import choice_bits, choice_weights
 from pocml_snn.plots.comparison import Comparison, compare
 from pocml_snn.plots.fields import (
     information_histogram,
@@ -12,6 +13,14 @@ from pocml_snn.plots.fields import (
 from pocml_snn.plots.graph import learned_graph, world_graph
 from pocml_snn.plots.learning import belief_heatmap, learned_map, learning_curves
 from pocml_snn.plots.pairing import pairing_window
+from pocml_snn.plots.recordings import (
+    cell_map,
+    code_likeness,
+    encoding_scatter,
+    measure_distributions,
+    similarity_bars,
+    sorted_maps,
+)
 from pocml_snn.plots.routes import episode_rewards, route_map, value_wave
 from pocml_snn.plots.senses import prototype_map
 from pocml_snn.plots.space import (
@@ -33,10 +42,15 @@ __all__ = [
     "autocorrelogram_map",
     "belief_heatmap",
     "binding",
+    "cell_map",
+    "choice_bits",
+    "choice_weights",
+    "code_likeness",
     "compare",
     "correlation_matrix",
     "decoded_path",
     "decoding_errors",
+    "encoding_scatter",
     "episode_rewards",
     "field_by_lap",
     "field_map",
@@ -45,6 +59,7 @@ __all__ = [
     "learned_map",
     "learning_curves",
     "literal",
+    "measure_distributions",
     "pairing_window",
     "panels",
     "phase_against_position",
@@ -56,6 +71,8 @@ __all__ = [
     "replay_raster",
     "route_map",
     "selective_cells",
+    "similarity_bars",
+    "sorted_maps",
     "theta_histogram",
     "trial_tuning",
     "value_wave",
