@@ -17,7 +17,6 @@ from pocml_snn.agents.cognitive_map import CognitiveMap, suited_to
 from pocml_snn.components import plateaus
 from pocml_snn.components.links import store
 from pocml_snn.learners import learner_of
-from pocml_snn.learners.links import stages
 from pocml_snn.model import counts
 from pocml_snn.model.engine import Engine
 from pocml_snn.model.feed import Feed
@@ -69,27 +68,18 @@ class Lesson(NamedTuple):
 
 
 def _with_aims(start: CognitiveMap, aims: Any, rows: int) -> CognitiveMap:
-    if start.parameters.learner != "links" or start.names_states or start.transferring:
-        raise InputError("plateaus can be aimed only where the learner links learns unsupervised")
-    if start.contexts > 1 or not stages.by_plateaus(start):
-        cause = (
-            "has several contexts" if start.contexts > 1 else "finds its states by binding; set binding=false"
-        )
-        raise InputError(f"no plateau can be aimed, since this map {cause}")
     pairs = list(aims) if np.iterable(aims) else [aims]
     for pair in (pair for pair in pairs if np.shape(pair) != (2,)):
         raise InputError(
             f"plateaus must be pairs of a row and a cell, as in [(130, 63)]; {pair!r} is no pair"
         )
-    at, cells = (
-        np.array(
-            [as_number(f"a plateau's {name}", pair[side], 0, count - 1, whole=True) for pair in pairs], int
-        )
-        for side, (name, count) in enumerate((("row", rows), ("cell", store.linked_cells(start))))
-    )
-    for cell in cells[start.in_use[cells]]:
-        raise InputError(f"cell {cell} already stands for a state, and only a free cell can gain a field")
-    return store.changed(start, {plateaus.store.AIMS: np.column_stack([at, cells])})
+    bounds = ("row", rows), ("cell", store.linked_cells(start) or len(start.theta))
+    checked = [
+        as_number(f"a plateau's {name}", number, 0, count - 1, whole=True)
+        for pair in pairs
+        for number, (name, count) in zip(pair, bounds, strict=True)
+    ]
+    return learner_of(start.parameters).with_aims(start, np.array(checked, dtype=int).reshape(-1, 2))
 
 
 def lesson_of(

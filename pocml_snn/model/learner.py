@@ -93,6 +93,10 @@ class MapLearner(Learner):
             f"cells is {start.parameters.cells} in this map, and cannot change once a map is made"
         )
 
+    def with_aims(self, start: AnyMap, aims: Array) -> AnyMap:
+        """Return the map as it is to learn with plateaus at these rows of a step and a cell."""
+        raise InputError("plateaus can be aimed only where the learner links learns unsupervised")
+
     def with_weights(self, start: AnyMap, weights: dict[str, Array]) -> AnyMap:
         """Return the map with what an engine has learned from it."""
         main: dict[str, Any] = {name: weights[name] for name in (*WEIGHTS, "moves")}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pocml_snn._support.arrays import Array
+from pocml_snn._support.errors import InputError
 from pocml_snn.circuit.engine import Spiking, rate_engine
 from pocml_snn.circuit.part import Part
 from pocml_snn.components import contexts, links, plateaus, recruitment, replay
@@ -47,6 +48,21 @@ class Links(Recruitment):
             return super().suited_to(start, walk)
         start = contexts.with_actions(start, labels_met(walk, "action"))
         return start if contexts.has_contexts(start) else super().suited_to(start, walk)
+
+    def with_aims(self, start: AnyMap, aims: Array) -> AnyMap:
+        if start.names_states or start.transferring:
+            return super().with_aims(start, aims)
+        if contexts.has_contexts(start) or (store.has_links(start) and not start.memory.any()):
+            raise InputError(
+                "no plateau can be aimed, since this map has contexts, or is to borrow a structure"
+            )
+        if not stages.by_plateaus(start):
+            raise InputError(
+                "no plateau can be aimed, since this map finds its states by binding; set binding=false"
+            )
+        for cell in aims[start.in_use[aims[:, 1]], 1]:
+            raise InputError(f"cell {cell} already stands for a state, and only a free cell can gain a field")
+        return store.changed(start, {plateaus.store.AIMS: aims})
 
     def with_weights(self, start: AnyMap, weights: dict[str, Array]) -> AnyMap:
         if store.CONTEXT_OF not in weights:
