@@ -72,7 +72,7 @@ class Encoding(Part):
     def name_winners(self, rows: Rows, winners: Array) -> None:
         if rows.sensing.any():
             rows.observation = np.where(winners == NONE, NONE, self._targets[winners])
-            known = np.maximum.accumulate(np.append(self._known, rows.observation + 1))
+            known = np.maximum.accumulate(np.append([self._known], rows.observation + 1))
             rows.symbols, self._known = np.maximum(known[:-1], 1), int(known[-1])
 
     def decoded(self, network: Any, rows: Rows, activity: Activity) -> Activity:
