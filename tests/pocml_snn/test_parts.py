@@ -196,7 +196,7 @@ np.testing.assert_allclose(circuits["continuous"].positions(), located, atol=1e-
 assert np.isfinite(located).any()
 assert (circuits["continuous"].weights()["theta"] == mapper.map.weights.theta.astype("f4")).all()
 
-linked = pocml.Agent(pocml.CognitiveMap.blank(world, SMALL | {"learn_theta": False}), "rate")
+linked = pocml.Agent(pocml.CognitiveMap.blank(world, SMALL | {"binding": False}), "rate")
 linked.learn(world.walk(300))
 whole, cut = Circuit(linked.map, walk), Circuit(linked.map, walk)
 cut["links"].count[:] = 0
