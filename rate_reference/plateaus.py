@@ -91,7 +91,8 @@ class Plateaus:
         (held,) = (belief * (action >= 0)).nonzero()
         self.field = free * (belief[held] @ t.fields[held])
         if self.rule.timed and len(held):
-            self._at_spikes("pre", self.code.spikes(belief, 0), 0, signals | {"surprise": 0.0})
+            early = {"surprise": 0.0, "plateau": np.clip(c.plateau_steps - self.since - 1, 0, 1)}
+            self._at_spikes("pre", self.code.spikes(belief, 0), 0, signals | early)
         readiness = np.where(free, self._order - t.plateaus - 1e6 * self.reserved, -np.inf)
         idle, strongest = int(readiness.argmax()), int((self.field * self._order).argmax())
         called, excitation = self.field[strongest] > c.least_field, evidence.copy()
@@ -182,8 +183,6 @@ class Plateaus:
         return begun
 
     def _at_spikes(self, event: str, volley: Volley, axis: int, signals: dict[str, Any]) -> None:
-        if event == "pre":
-            signals = signals | {"plateau": np.clip(self.constants.plateau_steps - self.since - 1, 0, 1)}
         s = Synapses(**signals | {"rate": 1.0}, event=event, efficacy=volley.efficacy)
         self.rule.apply("weight", self.traces.fields, volley.cells, s, volley.times, axis)
 

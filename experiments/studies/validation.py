@@ -1,8 +1,6 @@
 """Both engines with their defaults, against fixed criteria, on seeds that were not used for tuning."""
 
-import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 import pocml_snn as pocml
@@ -10,10 +8,10 @@ from pocml_experiments.studies import (
     ENGINES,
     Claim,
     Findings,
-    NotRun,
     Outcome,
     Row,
     Table,
+    animal_file,
     column,
     select,
     spread,
@@ -59,10 +57,7 @@ def _options(case: str) -> dict[str, Any]:
     if case == "long grid":
         return {"steps": 50_000}
     animal, _, aliased = case.partition(", ")
-    path = Path(os.environ.get("POCML_DATA", ".")) / ANIMALS[animal]
-    if not path.is_file():
-        raise NotRun(f"{ANIMALS[animal]} is not distributed with the project; set POCML_DATA to its folder.")
-    return {"walk": path, "symbols": 8 if aliased else None, "compare": False}
+    return {"walk": animal_file(ANIMALS[animal]), "symbols": 8 if aliased else None, "compare": False}
 
 
 def measure(case: str, seed: int) -> list[Row]:

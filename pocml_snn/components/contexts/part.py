@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, padded_to, power_of_two
+from pocml_snn.circuit.decoding import fired_by_cycle
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.components.contexts.parameters import GATING
 from pocml_snn.components.contexts.rate import ContextRate
@@ -59,9 +59,8 @@ class Contexts(Part):
         }
 
     def decoded(self, network: Any, rows: Rows, activity: Activity) -> Activity:
-        novel, times = np.zeros(len(rows), dtype=bool), network.spikes("novelty_cell")[1]
-        novel[(times // timing.CYCLE_SECONDS).astype(int) - rows.first] = True
-        fired = len(times) + len(network.spikes("context_cells")[0])
+        novel = fired_by_cycle(network.spikes("novelty_cell"), rows.first, (len(rows), 1))[:, 0]
+        fired = sum(len(network.spikes(name)[0]) for name in POPULATIONS)
         return replace(
             activity, readouts=activity.readouts | {"novel": novel}, spike_count=activity.spike_count + fired
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, padded_to
+from pocml_snn.circuit.decoding import efficacies, fired_by_cycle
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.circuit.values import rule_values
 from pocml_snn.components.links.store import links_of
@@ -88,22 +89,14 @@ class Plateaus(Part):
         rows.aimed = store.aimed_at(self.map.extras, rows.first, len(rows), len(self.map.theta))
 
     def decoded(self, network: Any, rows: Rows, activity: Activity) -> Activity:
-        (fields, begun), (cells, times) = (
-            np.zeros((2, *activity.posteriors.shape)),
-            network.spikes("state_cells"),
-        )
-        slots, latency = np.divmod(times / timing.SLOT_SECONDS, 1)
-        cycles, slot = np.divmod(slots.astype(np.int64), timing.SLOTS)
-        free = slot == timing.PHASE_SLOT
-        fields[cycles[free] - rows.first, cells[free]] = np.exp(
-            -self.map.parameters.code_range * latency[free]
-        )
-        cells, times = network.spikes("dendrites")
-        begun[(times // timing.CYCLE_SECONDS).astype(int) - rows.first, cells] = 1
+        steps, code_range = (rows.first, activity.posteriors.shape), self.map.parameters.code_range
+        fields = efficacies(network.spikes("state_cells"), timing.PHASE_SLOT, *steps, code_range)
+        begun = fired_by_cycle(network.spikes("dendrites"), *steps)
+        own = sum(len(network.spikes(name)[0]) for name in POPULATIONS)
         return replace(
             activity,
-            readouts=activity.readouts | {"fields": fields, "plateaus": begun > 0},
-            spike_count=activity.spike_count + len(cells) + len(network.spikes("instructive_cells")[0]),
+            readouts=activity.readouts | {"fields": fields, "plateaus": begun},
+            spike_count=activity.spike_count + own,
             synaptic_events=activity.synaptic_events + network.beliefs_fired() * network.shape["linked"],
         )
 

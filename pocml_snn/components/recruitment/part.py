@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pocml_snn._support import timing
 from pocml_snn._support.arrays import NONE, Array, padded_to
+from pocml_snn.circuit.decoding import fired_by_cycle
 from pocml_snn.circuit.part import Part, Shape
 from pocml_snn.components.recruitment.gate_names import GATE_NAMES
 from pocml_snn.components.recruitment.rate import RecruitmentRate
@@ -50,10 +50,7 @@ def as_recruiting(start: Map) -> Map:
 
 def _fired(network: Any, population: str, rows: Rows, cells: int) -> Array:
     """Return whether each cell fired on each step, a line per cell."""
-    which, times = network.spikes(population)
-    fired = np.zeros((cells, len(rows)), dtype=bool)
-    fired[which, (times // timing.CYCLE_SECONDS).astype(int) - rows.first] = True
-    return fired
+    return fired_by_cycle(network.spikes(population), rows.first, (len(rows), cells)).T
 
 
 class Recruiting(Part):

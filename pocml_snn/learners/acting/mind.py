@@ -95,8 +95,9 @@ class Mind:
                 self._watcher(self, rows) if self._watcher else self.engine.run(rows, predicting=predicting)
             )
             self._belief, self._played = self._last.posteriors[-1], self._played + len(rows)
-            self._used.update(np.flatnonzero(self._last.posteriors.any(axis=0)).tolist())
-            self.cells = max(self.cells, max(self._used, default=-1) + 1)  # plateaus may have taken some
+            if has_plateaus(self._map.parameters):  # which take cells by themselves
+                self._used.update(np.flatnonzero(self._last.posteriors.any(axis=0)).tolist())
+                self.cells = max(self.cells, max(self._used, default=-1) + 1)
 
     @property
     def belief(self) -> Array:

@@ -15,7 +15,7 @@ from pocml_snn.components.memory import Memory
 from pocml_snn.components.plateaus import Plateaus
 from pocml_snn.components.rem import Rem
 from pocml_snn.components.replay import Replayer, Replaying, replayer_on
-from pocml_snn.components.value import RULES, Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
+from pocml_snn.components.value import Counts, GivenValue, Graph, LearnedValue, Outlook, Stage, Waves
 from pocml_snn.learners.acting.damage import spared
 from pocml_snn.learners.acting.engine import INPUTS, as_dreaming, as_map, has_plateaus, joined, room_for
 from pocml_snn.learners.acting.map import COUNTS, resized
@@ -143,7 +143,7 @@ class ActingSpiking:
 
     def counts(self) -> Counts:
         found = self.network.weights()
-        variables = {name: held for name, held in found.items() if name.rpartition(".")[0] in RULES}
+        variables = {name: held for name, held in found.items() if "." in name}
         return Counts(**{name: found[name] for name in COUNTS}, variables=variables)
 
     def close(self) -> None:
