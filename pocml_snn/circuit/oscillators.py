@@ -21,7 +21,7 @@ from brian2 import Synapses
 from pocml_snn.circuit.rhythm import Rhythm, draw, link
 from pocml_snn.circuit.synapse_code import statements
 from pocml_snn.circuit.trigonometry import twice_arctan
-from pocml_snn.simulator.internals import connect_all, idle_unless, one_spike_at_a_time
+from pocml_snn.simulator.internals import connect_all, idle_unless, one_spike_at_a_time, only_when_due
 
 OSCILLATOR = """
 detuning : Hz (constant)      # from the gamma rhythm, in radians per second
@@ -79,8 +79,9 @@ astray = paired and jittered
 skew = int(astray)*(frequency*jitter*{draw("normal", "j", 13)} - slip)/2
 slip += skew
 spread += skew
-able = alive and (loss == 0 or {draw("uniform", "j", 4)} >= loss)
-able_again = paired and alive and (loss == 0 or {draw("uniform", "j", 14)} >= loss)
+living = 1.0*int(alive)
+able = living*int(loss == 0 or {draw("uniform", "j", 4)} >= loss)
+able_again = living*pairs_pre*int(loss == 0 or {draw("uniform", "j", 14)} >= loss)
 """
 
 
@@ -121,7 +122,7 @@ INTEGRATED = Solver(
     release=f"""
     {rotation("cos(slip)", "sin(slip)")}
     cos_spread = cos(spread); sin_spread = sin(spread)
-    armed = able; armed_again = able_again
+    armed = able > 0; armed_again = able_again > 0
     """,
     # Kicks and thresholds fade as the ringing does, so that damping favours no phase.
     kick_size="v_peak*exp(-elapsed_post/tau_ring)",
@@ -145,11 +146,11 @@ EVENT = Solver(
     to_rise = turns - spread/(2*pi)
     to_fall = turns + spread/(2*pi)
     ticks = 2*pi/(frequency*dt)
-    loud = amplitude > v_threshold
-    rise = int(loud and able)*int(ceil((1 - ceil(to_rise) + to_rise)*ticks))
-    fall = int(loud and able_again)*int(ceil((1 - ceil(to_fall) + to_fall)*ticks))
-    later_crossing = int(clip(rise, fall, inf))
-    crossing = rise + fall - later_crossing*int(rise*fall > 0)
+    rise = int(amplitude > v_threshold)*able*ceil((1 - ceil(to_rise) + to_rise)*ticks)
+    fall = int(amplitude > v_threshold)*able_again*ceil((1 - ceil(to_fall) + to_fall)*ticks)
+    last = clip(rise, fall, inf)
+    later_crossing = int(last)
+    crossing = int(rise + fall - last*int(rise*fall > 0))
     """,
     kick_size="v_peak",
     kick_turn="""
@@ -171,7 +172,7 @@ def oscillators(rhythm: Rhythm, count: int, pool: Any, solver: Solver) -> tuple[
         threshold=solver.threshold,
         reset=statements(solver.reset, SPIKE),
         method="rk4",
-        dtype=dict.fromkeys(("crossing", "later_crossing"), np.int16),  # compared sixteen at a time
+        dtype=dict.fromkeys(("crossing", "later_crossing"), np.int16),
     )
     link(cells, rhythm.pacemaker, "slot", "elapsed", "gamma_phase")
     link(cells, rhythm.row, "noise_offset")
@@ -181,6 +182,7 @@ def oscillators(rhythm: Rhythm, count: int, pool: Any, solver: Solver) -> tuple[
         cells.run_regularly("w_before = w; v_before = v", when="before_groups", name="oscillators_remember")
     else:
         link(cells, rhythm.pacemaker, "tick")
+        only_when_due(cells, "tick", "crossing", "later_crossing")
     releasing = statements(NORMALISE, PAIR.format(size=solver.kick_size), solver.release)
     release = Synapses(pool, cells, on_pre=releasing, name="release", **rhythm.options)
     connect_all(release)

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-from brian2 import linked_var
-
 from pocml_snn._support.timing import ASLEEP, AWAKE
 from pocml_snn.circuit.circuitry import Circuitry
-from pocml_snn.simulator.internals import one_spike_at_a_time
+from pocml_snn.simulator.internals import one_spike_at_a_time, read_in_turn
 
 TERMINAL = """
 open : 1                      # 1 once its action cell has fired
@@ -31,6 +28,4 @@ def terminals(net: Circuitry) -> Any:
 
 def read_own_cell(net: Circuitry, *names: str) -> None:
     """Let each terminal read these variables of its state cell, which its equations declare as linked."""
-    own = np.arange(len(net["terminals"])) % net.shape.linked
-    for name in names:
-        setattr(net["terminals"], name, linked_var(net["state_cells"], name, index=own))
+    read_in_turn(net["terminals"], net["state_cells"], net.shape.linked, *names)

@@ -20,6 +20,7 @@ FLAGS = [
     "-std=c++17",
     "-O2",
     "-ftree-vectorize",
+    "-fopenmp-simd",
     "-funswitch-loops",
     "-fno-math-errno",
     "-fno-trapping-math",
@@ -66,12 +67,12 @@ class Blueprint:
 
 @cache
 def sources_of(*modules: str) -> frozenset[Path]:
-    """The files of these modules, of the generator, and of all that they import from this package or their own."""
-    roots = {PACKAGE.name: PACKAGE}
-    for top in {module.partition(".")[0] for module in modules} - roots.keys():
+    """The library's files, those of these modules, and all that these import from their own packages."""
+    roots = {}
+    for top in {module.partition(".")[0] for module in modules} - {PACKAGE.name}:
         home = Path(importlib.import_module(top).__file__ or "")
         roots[top] = home.parent if home.stem == "__init__" else home.with_suffix("")
-    found, waiting = set(HEADERS), [*modules, f"{__package__}.standalone"]
+    found, waiting = {*HEADERS, *PACKAGE.rglob("*.py")}, list(modules)
     for module in waiting:  # grows as it is read
         first, *rest = module.split(".")
         stems = [roots[first].joinpath(*rest)] if first in roots else []
@@ -82,16 +83,8 @@ def sources_of(*modules: str) -> frozenset[Path]:
     return frozenset(found)
 
 
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """No expression holds an import, and walking through them all would slow the start of every run."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from _statements(child)
-
-
 def _imports(path: Path, package: str) -> Iterator[str]:
-    for node in _statements(ast.parse(path.read_bytes())):
+    for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
+import numpy as np
+from brian2 import linked_var
+
 
 def one_spike_at_a_time(synapses: Any) -> None:
     """Tell Brian2 that no cell gets two of these spikes in one step, so that its NumPy target vectorises them."""
@@ -127,3 +130,15 @@ def only_where(pathway: Any, variable: str) -> None:
 def only_if_weighted(pathway: Any, weight: str) -> None:
     """The same for its synapses whose weight is 0. The fast path then keeps a list of the others, for each cell."""
     pathway._weighted = weight
+
+
+def only_when_due(cells: Any, tick: str, first: str, later: str) -> None:
+    """Vouch that a cell fires only when `tick` equals one of two variables, as they were when it was last 1."""
+    cells._booked = (tick, first, later)
+
+
+def read_in_turn(group: Any, source: Any, period: int, *names: str) -> None:
+    """Link these variables, so that cell i reads those of the source's cell i modulo `period`."""
+    group._period = period
+    for name in names:
+        setattr(group, name, linked_var(source, name, index=np.arange(len(group)) % period))

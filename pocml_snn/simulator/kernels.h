@@ -1,7 +1,9 @@
-// What the loops of kernels.py call on.
+// What the loops of kernels.py and tables.py call on.
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <sys/mman.h>
+#include <utility>
 #include <vector>
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -14,11 +16,7 @@
 #define FOR_THIS_CPU
 #endif
 
-#ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
+#define INDEPENDENT _Pragma("omp simd")  // which starts no thread
 
 namespace kernels {
 
@@ -58,6 +56,37 @@ inline __attribute__((always_inline)) int32_t listed(const char *flags, int32_t 
     }
     return count;
 }
+
+// Adds each row to its sum, in order.
+template <int rows, int columns>
+inline __attribute__((always_inline)) void add_rows(const double (&terms)[rows][columns], double (&sums)[rows]) {
+    double running[rows];
+#pragma GCC unroll 8
+    for (int row = 0; row < rows; row++) running[row] = sums[row];
+    for (int column = 0; column < columns; column++)
+#pragma GCC unroll 8
+        for (int row = 0; row < rows; row++) running[row] += terms[row][column];
+#pragma GCC unroll 8
+    for (int row = 0; row < rows; row++) sums[row] = running[row];
+}
+
+// For each time step of a slot, a list of the cells that may fire in it, in their order. A cell has two entries.
+template <int32_t cells> struct Calendar {
+    int32_t heads[1 << 15], next[2 * cells], last = 0;
+
+    int32_t first(int32_t tick) const { return tick <= last ? heads[tick] : -1; }
+
+    void book(const int16_t *ticks, const int16_t *later) {
+        int16_t most = 0;
+        for (int32_t cell = 0; cell < cells; cell++) most = std::max(most, std::max(ticks[cell], later[cell]));
+        std::fill_n(heads, (last = most) + 1, -1);
+        for (int32_t cell = cells; cell--;) {
+            if (ticks[cell] > 0) next[2 * cell] = std::exchange(heads[ticks[cell]], 2 * cell);
+            if (later[cell] > 0 && later[cell] != ticks[cell])
+                next[2 * cell + 1] = std::exchange(heads[later[cell]], 2 * cell + 1);
+        }
+    }
+};
 
 // The cells whose value is not 0.
 template <class T> inline int32_t nonzero(const T *values, int32_t cells, int32_t *list) {

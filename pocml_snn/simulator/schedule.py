@@ -1,19 +1,27 @@
 """Brian2's schedule as C++: in its own `Network`, or as one loop that skips whatever has no spike to handle."""
 
+import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from brian2 import NeuronGroup, StateMonitor
-from brian2.groups.neurongroup import Resetter
+from brian2 import EventMonitor, NeuronGroup, StateMonitor
+from brian2.groups.neurongroup import Resetter, Thresholder
 from brian2.synapses.synapses import SynapticPathway
 from brian2.utils.stringtools import word_substitute
 
-from pocml_snn.simulator.edits import edited
+from pocml_snn.simulator.edits import edited, events_of
 from pocml_snn.simulator.internals import acts_in, modes_of
-from pocml_snn.simulator.kernels import events_of
 
 Step = tuple[str, str, str]  # a clock, the function to call as it ticks, and the condition for that
+STEADY = {
+    "mode",
+    "slot",
+    "last_step",
+}  # of the pacemaker's variables, those that hold until a slot's last step
 
 
 def steps_of(network: Any, lines: list[str], optional: list[str]) -> list[Step]:
@@ -73,47 +81,91 @@ def _needs(network: Any, device: Any) -> dict[str, str]:
             _, count = events_of(part.source, part.event, device)
             needs[f"_run_{part.name}_codeobject"] = count
             needs[f"_run_{part.name}_push_spikes"] = "false" if hasattr(part.synapses, "table") else count
+        elif isinstance(part, EventMonitor) and isinstance(part.source, NeuronGroup):
+            needs[f"_run_{part.name}_codeobject"] = events_of(part.source, part.event, device)[1]
         elif isinstance(part, Resetter):
             needs[f"_run_{part.name}_codeobject"] = events_of(part.group, part.event, device)[1]
     return needs
 
 
-def _unless_idle(network: Any, device: Any) -> dict[str, str]:
-    """The conditions of `idle_unless`. A threshold that is skipped has no spike."""
-    needs = {}
+def _in_cpp(condition: str, source: Any, device: Any) -> str:
+    """A condition on the variables of a single cell."""
+    words = {name: str(value) for name, value in source.namespace.items() if isinstance(value, int)}
+    read = set(re.findall(r"\w+", condition)) & set(source.equations)
+    words |= {name: f"{device.get_array_name(source.variables[name])}[0]" for name in read}
+    return f"({word_substitute(condition, words)})"
+
+
+def _timing_of(check: Any, pacemaker: Any) -> list[str]:
+    """What an event's condition says of the slot and of its last step."""
+    cells, whole = check.group, ast.parse(check.group.events[check.event].strip(), mode="eval").body
+    terms = whole.values if isinstance(whole, ast.BoolOp) and isinstance(whole.op, ast.And) else [whole]
+    found = (re.fullmatch(r"(slot|last_step) == (\d+|[A-Z]+)", ast.unparse(term)) for term in terms)
+    return [each[0] for each in found if each and cells.variables[each[1]] is pacemaker.variables[each[1]]]
+
+
+def _busy(network: Any, device: Any) -> dict[str, list[str]]:
+    """For each operation, conditions without which it does nothing: those of `idle_unless`, and an event's timing."""
+    busy, pacemaker = defaultdict[str, list[str]](list), network["pacemaker"]
     recorded = {part.source.name for part in network.sorted_objects if isinstance(part, StateMonitor)}
     for part in network.sorted_objects:
+        if isinstance(part, Thresholder):
+            timing = _timing_of(part, pacemaker)
+            busy[f"_run_{part.name}_codeobject"] += [_in_cpp(each, pacemaker, device) for each in timing]
         if not hasattr(part, "_busy") or part.name in recorded:
             continue
-        source, condition = part._busy
-        words = {name: str(value) for name, value in source.namespace.items() if isinstance(value, int)}
-        read = set(re.findall(r"\w+", condition)) & set(source.equations)
-        words |= {name: f"{device.get_array_name(source.variables[name])}[0]" for name in read}
-        busy = f"({word_substitute(condition, words)})"
-        if isinstance(part, NeuronGroup):
-            needs[f"_run_{part.state_updater.name}_codeobject"] = busy
-            for event, check in part.thresholder.items():
-                if check.when == "thresholds":  # a spike, by any name
-                    silenced = f"({events_of(part, event, device)[1]} = 0)"
-                    needs[f"_run_{check.name}_codeobject"] = f"({busy} || {silenced})"
-        else:
-            needs[f"_run_{part.name}_codeobject"] = busy
-    return needs
+        (source, condition), operations = part._busy, [part]
+        if isinstance(part, NeuronGroup):  # its membranes, and its spikes by any name
+            operations = [
+                part.state_updater,
+                *(t for t in part.thresholder.values() if t.when == "thresholds"),
+            ]
+        for each in operations:
+            busy[f"_run_{each.name}_codeobject"].append(_in_cpp(condition, source, device))
+    return busy
+
+
+def _leap(
+    network: Any, steps: list[Step], needs: dict[str, str], busy: dict[str, list[str]], device: Any
+) -> list[str]:
+    """Once nothing is busy, go to the slot's last step. Without a spike, no condition can change before then."""
+    pacemaker, work = network["pacemaker"], set()
+    own = pacemaker.clock.name
+    for clock, call, wanted in steps:
+        if clock == own and call not in ("NULL", "_run_pacemaker_tick_codeobject"):
+            work.add(needs.get(call) or " && ".join([f"({wanted})", *busy[call]]))
+    timed = set(re.findall(r"_array_pacemaker_(\w+)", " ".join(work)))
+    if "(true)" in work or not timed <= STEADY or "gamma_clock" not in _clocks(steps):
+        return []
+    ended = f"{device.get_array_name(pacemaker.variables['last_step'])}[0]"
+    others = ", ".join(f"{clock}.t[0]" for clock in _clocks(steps) if clock != own)
+    return [
+        f"if (!({' || '.join([ended, *sorted(work)])})) {{",
+        f"{own}.t[0] = std::max({own}.t[0], std::min({{{others}}}) - {own}.dt[0]);",
+        f"{own}.timestep[0] = {own}.t[0]/{own}.dt[0]; }}",
+    ]
 
 
 def fast_run(network: Any, steps: list[Step], device: Any) -> list[str]:
     """Time steps are powers of two, so the clocks' times compare exactly."""
-    clocks, needs, busy = _clocks(steps), _needs(network, device), _unless_idle(network, device)
-    return [
+    clocks, needs, busy = _clocks(steps), _needs(network, device), _busy(network, device)
+    # A threshold that is skipped has no spike.
+    silenced = {
+        f"_run_{part.name}_codeobject": f" else {events_of(part.group, part.event, device)[1]} = 0;"
+        for part in network.sorted_objects
+        if isinstance(part, Thresholder)
+    }
+    lines = [
         *_set_clocks(steps),
         f"while ({' || '.join(f'{clock}.running()' for clock in clocks)}) {{",
         f"const double now = std::min({{{', '.join(f'{clock}.t[0]' for clock in clocks)}}});",
         *(f"const bool {clock}_due = {clock}.t[0] == now;" for clock in clocks),
-        *(
-            f"if ({clock}_due && ({wanted}) && {needs.get(call, 'true')} && {busy.get(call, 'true')}) {call}();"
-            for clock, call, wanted in steps
-            if call != "NULL"
-        ),
-        *(f"if ({clock}_due) {clock}.tick();" for clock in clocks),
-        "}",
     ]
+    for clock, operations in groupby(steps, key=itemgetter(0)):
+        lines.append(f"if ({clock}_due) {{")
+        for _, call, wanted in operations:
+            condition = " && ".join([f"({wanted})", needs.get(call, "true"), *busy[call]])
+            lines += [f"if ({condition}) {call}();{silenced.get(call, '')}"] * (call != "NULL")
+        lines.append("}")
+    ticks = (f"if ({clock}_due) {clock}.tick();" for clock in clocks)
+    return [*lines, *ticks, *_leap(network, steps, needs, busy, device), "}"]

@@ -23,8 +23,9 @@ from brian2.codegen import translation
 
 from pocml_snn.simulator.blueprint import FLAGS, HEADERS, Blueprint
 from pocml_snn.simulator.edits import edited
-from pocml_snn.simulator.kernels import install_kernels, weighted_variable
+from pocml_snn.simulator.kernels import install_kernels
 from pocml_snn.simulator.schedule import by_mode, fast_run, steps_of, stock_run
+from pocml_snn.simulator.tables import weighted_variable
 from pocml_snn.simulator.variables import Exposed, exposed_variables, manifest_of, monitors_of
 
 

@@ -27,8 +27,8 @@ contrast : 1 (linked)
 """
 # With n cells in the superposition and N oscillator spikes, a cell that is there sums to about N·contrast/√n.
 EXCITE = """
-bound_here = int(similarity*belief_mass > 0.5*oscillator_spikes*contrast*sqrt(belief_energy))
-predicted = in_use*(int(any_wall == 0)*bound_here + int(walled > 0))
+bound_here = similarity*belief_mass > 0.5*oscillator_spikes*contrast*sqrt(belief_energy)
+predicted = in_use*(int(any_wall == 0 and bound_here) + int(walled > 0))
 matching = in_use*int(likelihood > match_level)
 hit = predicted*matching
 gated = int(alive)*(int(slot == BELIEF)*replayed + int(slot == PRIOR)*predicted + int(slot == POSTERIOR)*hit)
