@@ -15,7 +15,7 @@ from brian2 import Synapses
 from pocml_snn.circuit.circuitry import Circuitry
 from pocml_snn.circuit.rhythm import Rhythm
 from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
-from pocml_snn.simulator.internals import connect_all, read_broadcast, wired_by_caller
+from pocml_snn.simulator.internals import connect_all, idle_unless, read_broadcast, wired_by_caller
 
 SYNAPSE = """
 count : 1                     # M_io: how often this state and this observation came together
@@ -115,6 +115,8 @@ def prediction_pathway(
     )
     wired_by_caller(synapses, placed) if placed else connect_all(synapses)
     learning.fitted.listen(synapses, rhythm)
+    if not (learning.parts["on_post"] or rule["equations"]):
+        idle_unless(synapses.predict, rhythm.pacemaker, "slot == PRIOR")
     for late in {"learn", "taught"} & set(dir(synapses)):
         getattr(synapses, late).when = "end"
     return synapses

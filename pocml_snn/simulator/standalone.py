@@ -115,7 +115,9 @@ def build(blueprint: Blueprint, compiler: str, entry: Path) -> None:
         project = Path(folder)
         generate(blueprint, project)
         (project / "all.cc").write_text(_single_source(project))
-        command = [*shlex.split(compiler), *FLAGS, "-I.", "all.cc", "-o", str(entry / "simulator")]
+        # As a whole program, the functions that nothing calls are not compiled.
+        command = [*shlex.split(compiler), *FLAGS, "-fwhole-program", "-I.", "all.cc"]
+        command += ["-o", str(entry / "simulator")]
         if subprocess.run(command, cwd=project, env=os.environ | {"TMPDIR": folder}, check=False).returncode:
             sys.exit(f"{compiler} could not compile the network")
         shutil.move(project / "static_arrays", entry / "static_arrays")
