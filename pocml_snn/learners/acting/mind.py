@@ -260,22 +260,25 @@ class Mind:
         """Look for hidden states, if `searching`, and then for shortcuts anew."""
         if not self._map.parameters.replays:
             return
-        if len(self._shortcuts):
+        if len(found := self._shortcuts):
             self._adopt(shortcuts.without_shortcuts(self.counts(), self._shortcuts), self.belief)
             self._shortcuts = NO_SHORTCUTS
-        if not self._borrow() and searching:
-            self._search()
+        if self._borrow() or (searching and self._search()):
+            found = NO_SHORTCUTS  # they were of other cells
         if len(untried := shortcuts.open_moves(learned := self.map)):
             belief, wake = self.belief, self.engine.suspend()
-            self._shortcuts = found = shortcuts.found_shortcuts(learned, untried, self.engine, progress)
+            if not len(found := shortcuts.still_standing(learned, found, untried)):
+                found = shortcuts.found_shortcuts(learned, untried, self.engine, progress)
+            self._shortcuts = found
             self._adopt(shortcuts.with_shortcuts(learned.counts, found), belief) if len(found) else wake()
 
-    def _search(self) -> None:
+    def _search(self) -> bool:
+        """Return whether it found a better map."""
         if sleep.is_pointless(learned := self.map):
-            return
+            return False
         self.slept = self.rows
         if not (sleep.is_puzzled(learned.counts) and sleep.has_room(learned.counts, learned.parameters)):
-            return
+            return False
         night, wake = sleep.Sleep(learned, self.engine.replayer), self.engine.suspend()
         judged = partial(self._rewalk, steps=learned.steps)
         known, split = judged(learned.counts), judged(night.split(learned.counts))
@@ -285,6 +288,7 @@ class Mind:
             wake()
         else:
             self._adopt(best.counts, best.belief)
+        return best is not known
 
     def close(self) -> None:
         self.engine.close()

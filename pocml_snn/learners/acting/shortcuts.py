@@ -15,6 +15,7 @@ from pocml_snn.components.rem import rem_length
 from pocml_snn.components.value import LEAST_EVIDENCE, SURE, Counts
 from pocml_snn.learners.acting.engine import INPUTS, Acting
 from pocml_snn.learners.acting.map import NO_SHORTCUTS, ActorMap
+from pocml_snn.learners.acting.sleep import last_due
 from pocml_snn.model.engine import Rows
 
 Progress = Callable[[int, int], object]
@@ -79,9 +80,25 @@ def _in_blocks(symbols: int, **columns: Array) -> list[Rows]:
     ]
 
 
+def _until_last_news(learned: ActorMap) -> int:
+    """How many stored rows it takes to meet every move that they hold. Among look-alikes, any row may be new."""
+    actions, seen = learned.steps[:2]
+    if learned.cells != len(learned.symbols) or len(seen) < 2:
+        return len(seen)
+    moves, firsts = np.unique(np.column_stack([seen[:-1], actions[1:], seen[1:]]), axis=0, return_index=True)
+    return int(firsts[(moves[:, 0] > 0) & (moves[:, 1] != NONE)].max(initial=0)) + 2  # a start is no move
+
+
+def still_standing(learned: ActorMap, found: Array, untried: Array) -> Array:
+    """Those of the last sleep's shortcuts that need no new replay: none, if any move has been new since."""
+    if learned.rows - len(learned.steps.actions) + _until_last_news(learned) > last_due(learned.rows):
+        return NO_SHORTCUTS
+    return found[(found[:, None, :2] == untried).all(axis=2).any(axis=1)]
+
+
 def _dream(learned: ActorMap) -> list[Rows]:
     """The stored episodes, each from its first place on, since no move leads there."""
-    steps = learned.steps
+    steps = learned.steps.part(slice(_until_last_news(learned)))
     actions = np.where(np.append(True, steps.actions[:-1] == NONE), NONE, steps.actions)
     (kept,) = np.nonzero(steps.actions != NONE)
     length = rem_length(learned.parameters, learned.cells, len(kept))

@@ -28,6 +28,11 @@ def is_due(rows: int) -> bool:
     return rows % FIRST_SLEEP == 0 and (rows // FIRST_SLEEP).bit_count() == 1
 
 
+def last_due(rows: int) -> int:
+    """The rows at the last such sleep before this many, or 0."""
+    return FIRST_SLEEP * (1 << (max(rows - 1, 0) // FIRST_SLEEP).bit_length() >> 1)
+
+
 def is_pointless(learned: ActorMap) -> bool:
     """After an ample walk has shown no hidden state, only a far longer one could."""
     return learned.cells == len(learned.symbols) and learned.rows / 4 < learned.slept >= AMPLE_ROWS

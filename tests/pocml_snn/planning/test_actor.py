@@ -8,6 +8,7 @@ import pytest
 
 import pocml_snn as pocml
 from pocml_snn import environments
+from pocml_snn.learners.acting.sleep import is_due, last_due
 from pocml_snn.planning import Actor, ActorMap, label_of, play
 
 ENGINES = pytest.mark.parametrize("engine", ["rate", "spiking"])
@@ -238,6 +239,27 @@ def test_shortcuts_come_as_it_goes_are_stored_and_give_way_to_a_wall(tmp_path):
     actor.step("0", taken=right)
     actor.freeze()
     assert np.flatnonzero(actor.map.counts.links[right, names.index("0")]).tolist() == [names.index("0")]
+
+
+def test_phases_are_replayed_again_only_after_a_new_move():
+    world, walk = led_round_a_line()
+    actor = Actor(world.action_labels, "rate")
+    for _ in range(2):
+        actor.learn(walk)
+    learned, right = actor.map, world.action_labels.index("right")
+    for new_move, left in ((False, 4), (True, 3)):
+        actor, replayed = Actor(learned, "rate"), []
+        if new_move:
+            actor.start("0")
+            actor.step("1", taken=right)
+        actor.freeze(lambda done, _, replayed=replayed: replayed.append(done))
+        assert bool(replayed) == new_move
+        assert len(actor.map.shortcuts) == left
+
+
+def test_the_last_sleep_was_the_latest_that_fell_due():
+    for rows in range(5000):
+        assert last_due(rows) == max(filter(is_due, range(500, rows, 500)), default=0)
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
