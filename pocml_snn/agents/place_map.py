@@ -132,8 +132,7 @@ class PlaceMap(StoredMap):
         arrays = {name: values.astype(float) for name, values in arrays.items()}
         extras = {name: arrays[name] for name in arrays if name.partition(".")[0] in IN_SPACE}
         routes = {name: arrays[name] for name in route_part.store.ARRAYS if name in arrays}
-        weights = Weights(*(arrays[name] for name in Weights._fields))
-        scales = Scales(float(arrays["width"]), *(arrays[name] for name in Scales._fields[1:]))
+        weights, scales = space.from_arrays(arrays)
         labels, unit = tuple(map(str, header["sense_labels"])), header["unit"] and str(header["unit"])
         chosen = PlaceParameters(**header["parameters"])
         return cls(

@@ -13,7 +13,16 @@ from pocml_snn._support.timing import AWAKE
 from pocml_snn.circuit.latency_cells import THRESHOLD
 from pocml_snn.circuit.rhythm import Layout, Rhythm, link
 from pocml_snn.circuit.synapse_code import statements
-from pocml_snn.simulator.internals import is_integer, modes_of, only_in, operations_of, read_through_cells
+from pocml_snn.simulator.internals import (
+    connect_all,
+    idle_unless,
+    is_integer,
+    modes_of,
+    only_in,
+    operations_of,
+    read_through_cells,
+    sum_on_clock,
+)
 
 
 @dataclass
@@ -107,6 +116,16 @@ class Circuitry(Rhythm):
         for pathway, mode in more.modes.items():
             self.acts_in({mode}, getattr(made, pathway))
         return self.add(made)
+
+    def pooling(
+        self, source: str, name: str, sums: Mapping[str, str], order: int, slot: str = "", **code: Any
+    ) -> None:
+        """Let the state cells' pool sum these terms over a population, as each slot begins, or only as `slot` does."""
+        summed = statements(*(f"{total}_post = {term} : 1 (summed)" for total, term in sums.items()))
+        connect_all(synapses := self.synapses(self[source], self["state_pool"], name, summed, **code))
+        sum_on_clock(synapses, self.gamma, "start", order)
+        for updater in synapses.summed_updaters.values() if slot else ():
+            idle_unless(updater, self.pacemaker, f"slot == {slot}")
 
     def add(self, *objects: Any) -> Any:
         """Put objects that were made in another way into the network, and return the first."""

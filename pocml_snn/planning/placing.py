@@ -61,8 +61,7 @@ def blank_space(observations: Sequence[Any], starts: Sequence[bool], seed: int) 
 def space_of(learned: ActorMap) -> PlaceMap:
     arrays = part_of(learned.encoder, STORED)
     try:
-        weights = space.Weights(*(arrays[name] for name in space.Weights._fields))
-        scales = space.Scales(float(arrays["width"]), *(arrays[name] for name in space.Scales._fields[1:]))
+        weights, scales = space.from_arrays(arrays)
         labels, contexts = tuple(map(str, range(len(scales.noise)))), int(arrays["contexts"][0])
     except KeyError as error:
         raise InputError(f"this actor's map is damaged: its space lacks {error}") from None

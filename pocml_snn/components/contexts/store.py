@@ -66,7 +66,7 @@ def with_contexts(cognitive_map: AnyMap) -> AnyMap:
 def simplified(cognitive_map: AnyMap) -> AnyMap:
     """The reverse of `with_contexts`, if there is one context, and all the cells can have links."""
     table = table_of(cognitive_map)
-    if len(table.structure) > 1 or len(table.of) > store.most_linked(len(cognitive_map.psi)):
+    if len(table.structure) > 1 or store.is_large(cognitive_map):
         return cognitive_map
     return store.without(
         store.changed(cognitive_map, {"partner": table.partner[0]}), *ARRAYS, "stored_contexts"

@@ -35,6 +35,11 @@ def most_linked(actions: int) -> int:
     return math.isqrt(MOST_LINKS // (-(-actions // 4) * 4))
 
 
+def is_large(cognitive_map: Map, cells: int | None = None) -> bool:
+    """Whether its cells, or so many, are too many for dense links."""
+    return (cells or len(cognitive_map.theta)) > most_linked(len(cognitive_map.psi))
+
+
 def counts_plainly(cognitive_map: Map) -> bool:
     """Whether a link that sees no coincidence needs no synapse. A lesion would take others as synapses grew."""
     chosen = cognitive_map.parameters
@@ -45,10 +50,8 @@ def is_placed(cognitive_map: Map) -> bool:
     """Whether the links have synapses only where the map lists them."""
     if {PLACED, CONTEXT_OF} & cognitive_map.extras.keys():
         return True
-    large = len(cognitive_map.theta) > most_linked(len(cognitive_map.psi))
-    return (
-        large and cognitive_map.names_states and (has_links(cognitive_map) or counts_plainly(cognitive_map))
-    )
+    named = is_large(cognitive_map) and cognitive_map.names_states
+    return named and (has_links(cognitive_map) or counts_plainly(cognitive_map))
 
 
 def require_plain_counts(cognitive_map: Map) -> None:

@@ -8,10 +8,8 @@ from pocml_snn.circuit.circuitry import Circuitry, in_order
 from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.simulator.internals import (
     connect_all,
-    idle_unless,
     one_spike_at_a_time,
     read_broadcast,
-    sum_on_clock,
 )
 
 GAINS = ("link_gain", "bound_gain", "stay_gain", "flat")
@@ -35,10 +33,10 @@ sharp : 1 (linked)
 """
 EARNED = "(total{0}*trust{0}*sharp{1}/(1 + total{0}*(1 - trust{0}*sharp{1})))"
 UNTRIED = f"{EARNED.format('', '')} + untried + reliable*clip(convincing - total, 0, inf)"
-FROM_TERMINALS = f"""
-all_linked_post = held_pre*total_pre : 1 (summed)
-all_trusted_post = held_pre*{EARNED.format("_pre", "_post")} : 1 (summed)
-"""
+FROM_TERMINALS = {
+    "all_linked": "held_pre*total_pre",
+    "all_trusted": f"held_pre*{EARNED.format('_pre', '_post')}",
+}
 
 POOL = """
 all_linked : 1
@@ -120,16 +118,8 @@ def wire(net: Circuitry) -> None:
     pool.run_regularly(SCALE, clock=net.gamma, order=-3, name="state_pool_scale")  # after its noise
     cells.run_regularly(BOUND, clock=net.gamma, order=-2, name="state_cells_bound")
     pool.run_regularly(WEIGH, clock=net.gamma, order=0, name="state_pool_weigh")
-    for summing in (
-        net.synapses(
-            cells, pool, "link_pooling", "all_bound_post = bound_pre : 1 (summed)", on_pre=POOL_SPIKE
-        ),
-        net.synapses(ends, pool, "terminal_pooling", FROM_TERMINALS),
-    ):
-        connect_all(summing)
-        sum_on_clock(summing, net.gamma, "start", -1)
-    for summing in net["terminal_pooling"].summed_updaters.values():
-        idle_unless(summing, net.pacemaker, "slot == PRIOR")
+    net.pooling("state_cells", "link_pooling", {"all_bound": "bound_pre"}, -1, on_pre=POOL_SPIKE)
+    net.pooling("terminals", "terminal_pooling", FROM_TERMINALS, -1, "PRIOR")
     vouching = net.synapses(
         actions,
         pool,

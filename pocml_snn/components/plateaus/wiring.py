@@ -9,7 +9,7 @@ from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
 from pocml_snn.circuit.terminals import read_own_cell
 from pocml_snn.components.plateaus import equations as eqs
-from pocml_snn.simulator.internals import connect_all, event_on_clock, idle_unless, outside_time, sum_on_clock
+from pocml_snn.simulator.internals import connect_all, event_on_clock, idle_unless, outside_time
 
 
 def extend(net: Circuitry) -> None:
@@ -63,11 +63,7 @@ def _competition(net: Circuitry) -> None:
     events = {"rival": "bidding", "report": "winning"}
     connect_all(rivalry := net.synapses(cells, pool, "rivalry", on_pre=pathways, on_event=events))
 
-    summed = (f"{name}_post = {summand} : 1 (summed)" for name, summand in eqs.SUMS.items())
-    connect_all(summing := net.synapses(net["terminals"], pool, "move_pooling", statements(*summed)))
-    sum_on_clock(summing, net.gamma, "start", -65)
-    for updater in summing.summed_updaters.values():
-        idle_unless(updater, net.pacemaker, "slot == POSTERIOR")
+    net.pooling("terminals", "move_pooling", eqs.SUMS, -65, "POSTERIOR")
     event_on_clock(cells, "bidding", [rivalry.rival], net.gamma, -55)
     event_on_clock(cells, "winning", [links.enter, rivalry.report, links.tally], net.gamma, -45)
     event_on_clock(cells, "recruiting", [links.inherit], net.gamma, -35)

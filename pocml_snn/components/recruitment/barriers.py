@@ -9,7 +9,7 @@ from pocml_snn.circuit.circuitry import Circuitry, in_order
 from pocml_snn.circuit.rhythm import CYCLE_END, link
 from pocml_snn.components.recruitment.gate_names import GATE_NAMES
 from pocml_snn.components.recruitment.gates import Gates
-from pocml_snn.simulator.internals import connect_all, idle_unless, read_broadcast, sum_on_clock
+from pocml_snn.simulator.internals import connect_all, read_broadcast
 
 STATE_CELL = """
 left : 1                      # 1 if it fired in the last posterior slot
@@ -27,7 +27,7 @@ any_wall : 1
 any_choice : 1                # 1 if the move may have been blocked
 """
 CHOSE = "in_use{0}*was_sure{0}*left{0}*int(walled{0} > 0 or likelihood{0} > match_level{0})"
-POOLING = f"any_wall_post = in_use_pre*walled_pre : 1 (summed)\nany_choice_post = {CHOSE.format('_pre')} : 1 (summed)"
+POOLING = {"any_wall": "in_use_pre*walled_pre", "any_choice": CHOSE.format("_pre")}
 REST = """
 left = int(belief > 0 and action >= 0)
 was_sure = sure*int(action >= 0)
@@ -80,10 +80,7 @@ def wire(net: Circuitry, gates: Gates, remap: Any, confidence: Any) -> None:
     states, pool = net["state_cells"], net["state_pool"]
     link(states, pool, "any_wall", "any_choice")
     states.run_regularly(REST, clock=net.theta, order=-1, name="state_cells_leave")
-    connect_all(pooling := net.synapses(states, pool, "wall_pooling", POOLING))
-    sum_on_clock(pooling, net.gamma, "start", -1)
-    for summing in pooling.summed_updaters.values():
-        idle_unless(summing, net.pacemaker, "slot == PRIOR")
+    net.pooling("state_cells", "wall_pooling", POOLING, -1, "PRIOR")
     pathways = {"on_pre": {"pre": FELT, "choose": CHOOSE}, "on_post": BLAME}
     events = {"choose": "compare", "post": "review"}
     barriers = net.synapses(net["action_cells"], states, "barriers", SYNAPSE, **pathways, on_event=events)

@@ -84,7 +84,6 @@ recalled_chance : 1 (linked)
 POOL_SPIKE = "mass_post += efficacy_pre*(1 - chosen_pre)"
 NORMALISE = "share_post = trace_post/(mass_pre + tiny)"
 CENSUS = "all_use_post = visits_pre : 1 (summed)\nall_squares_post = visits_pre**2 : 1 (summed)"
-CHANCE = "chance_post = forward_drive_pre*likelihood_pre : 1 (summed)"
 LEAST_USED = "least_post = clip(least_post, -inf, visits_pre + youth_pre + i*1e-12 + 1e30*int(not alive_pre))"
 BEGIN_POOL = "typical = all_squares/(all_use + tiny); plateau = -1"
 COUNT_DOWN = """

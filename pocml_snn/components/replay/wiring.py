@@ -106,7 +106,7 @@ def _recruiting(net: Circuitry, each_replay: Clock) -> None:
     pool.recalled_chance = linked_var(surprise, "recalled")
     pool.run_regularly(eqs.BROADCAST, clock=net.gamma, order=3, name="state_pool_surprise_asleep")
     surprise.run_regularly("ready = True", clock=each_replay, name="surprise_cell_recover")
-    sum_on_clock(_dense(net, "state_cells", "state_pool", "chances", eqs.CHANCE), net.gamma, "start", 2)
+    net.pooling("state_cells", "chances", {"chance": "forward_drive_pre*likelihood_pre"}, 2)
     _dense(net, "time_cells", "surprise_cell", "surprises", "kept : 1", on_pre=eqs.SURPRISE)
     _dense(
         net,

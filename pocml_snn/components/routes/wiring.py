@@ -12,9 +12,7 @@ from pocml_snn.circuit.synapse_code import statements
 from pocml_snn.simulator.internals import (
     connect_all,
     event_on_clock,
-    idle_unless,
     read_broadcast,
-    sum_on_clock,
 )
 
 STATE_CELL = """
@@ -118,16 +116,6 @@ def extend(net: Circuitry) -> None:
     )
 
 
-def _pooling(net: Circuitry, name: str, sums: dict[str, str], order: int, slot: str, **code: str) -> None:
-    summed = (f"{total}_post = {summand} : 1 (summed)" for total, summand in sums.items())
-    connect_all(
-        synapses := net.synapses(net["state_cells"], net["state_pool"], name, statements(*summed), **code)
-    )
-    sum_on_clock(synapses, net.gamma, "start", order)
-    for updater in synapses.summed_updaters.values():
-        idle_unless(updater, net.pacemaker, f"slot == {slot}")
-
-
 def wire(net: Circuitry) -> None:
     cells, pool = net["state_cells"], net["state_pool"]
     link(cells, pool, *FROM_POOL)
@@ -137,8 +125,8 @@ def wire(net: Circuitry) -> None:
     cells.run_regularly(CLOSE, clock=net.theta, order=-3, name="state_cells_leave")  # after their own close
     pool.run_regularly("trace_energy *= int(slot != PHASE)", clock=net.gamma, name="state_pool_untrace")
     heard = "trace_energy_post += int(slot_pre == PHASE)*efficacy_pre*efficacy_pre"
-    _pooling(net, "appraisal", APPRAISAL, -4, "PRIOR", on_pre=heard)
-    _pooling(net, "route_census", OUTCOME, 0, "POSTERIOR")
+    net.pooling("state_cells", "appraisal", APPRAISAL, -4, "PRIOR", on_pre=heard)
+    net.pooling("state_cells", "route_census", OUTCOME, 0, "POSTERIOR")
     fields = net.synapses(
         cells,
         cells,

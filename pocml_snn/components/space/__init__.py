@@ -21,7 +21,15 @@ from pocml_snn.components.space.layout import (
     STEPS_PER_SLOT,
     cell_counts,
 )
-from pocml_snn.components.space.model import INPUTS, SYNAPSES, Start, Weights, blank_weights, inputs_of
+from pocml_snn.components.space.model import (
+    INPUTS,
+    SYNAPSES,
+    Start,
+    Weights,
+    blank_weights,
+    from_arrays,
+    inputs_of,
+)
 from pocml_snn.components.space.parameters import NOVELTY, STRUCTURAL, PlaceParameters
 from pocml_snn.components.space.part import Space
 from pocml_snn.components.space.rate import PlaceRate
@@ -49,6 +57,7 @@ __all__ = [
     "blank_weights",
     "calibrate",
     "cell_counts",
+    "from_arrays",
     "inputs_of",
     "places_of",
     "with_late_senses",

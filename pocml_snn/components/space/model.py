@@ -52,6 +52,11 @@ def blank_weights(features: int, senses: int, seed: int) -> Weights:
     return Weights(waves(features, seed), *(np.zeros((0, columns)) for columns in (features, senses, senses)))
 
 
+def from_arrays(arrays: Mapping[str, Array]) -> tuple[Weights, Scales]:
+    weights = Weights(*(arrays[name] for name in Weights._fields))
+    return weights, Scales(float(arrays["width"]), *(arrays[name] for name in Scales._fields[1:]))
+
+
 class Start(NamedTuple):
     """What an engine opens with. `extras` holds the rules' variables, as PATHWAY.NAME."""
 

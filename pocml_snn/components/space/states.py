@@ -9,7 +9,7 @@ from pocml_snn.circuit.rhythm import link
 from pocml_snn.circuit.synapse_code import EFFICACY, FittedRule, statements
 from pocml_snn.components.space.layout import FIELD, REFRESH, STATE_CONSTANTS
 from pocml_snn.components.space.parameters import SHARPENING
-from pocml_snn.simulator.internals import connect_all, outside_time, sum_on_clock
+from pocml_snn.simulator.internals import connect_all, outside_time
 
 STATE_CELL = """
 matched : 1                   # dendrite: sum over oscillator spikes of cos(spike phase - Θ)
@@ -136,9 +136,7 @@ def wire(net: Circuitry) -> None:
     cells.run_regularly(CLOSE, clock=net.theta, order=-4, name="state_cells_close")
     cells.run_regularly(GATHER, clock=net.gamma, order=-9, name="state_cells_gather")
     pool.run_regularly("explained = 0", clock=net.theta, name="state_pool_unexplain")
-    summed = (f"{name}_post = {summand} : 1 (summed)" for name, summand in CENSUS.items())
-    connect_all(census := net.synapses(cells, pool, "census", statements(*summed), on_pre=EXPLAIN))
-    sum_on_clock(census, net.gamma, "start", 0)
+    net.pooling("state_cells", "census", CENSUS, 0, on_pre=EXPLAIN)
     chain = net.synapses(
         cells, cells, "chain", on_pre="primed_post += recruiting_pre", on_event={"pre": "settle"}
     )

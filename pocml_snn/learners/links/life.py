@@ -199,7 +199,7 @@ class Life(Engine):
             self._pending, self.filled = Steps.none(), self.filled + max(self.filled, 1) * (not cells)
             self._end_day()
         if cells:
-            large = cells > store.most_linked(len(self.map.psi))
+            large = store.is_large(self.map, cells)
             self.map = contexts.with_more_cells(store.as_placed(self.map) if large else self.map, cells)
         self._trouble = self._trouble[len(self._trouble) - len(self._pending) :]
         self._night, self._dozing, self.wait = None, False, 0

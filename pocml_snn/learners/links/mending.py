@@ -147,8 +147,7 @@ class Mending:
         )
 
     def weights(self) -> dict[str, Array]:
-        large = len(self.day.theta) > store.most_linked(len(self.day.psi))
-        marked = {name: self.day.extras[name] for name in (store.PLACED, "trust") if large}
+        marked = {name: self.day.extras[name] for name in (store.PLACED, "trust") if store.is_large(self.day)}
         return self.awake | (marked | self.draft if self._weighing else {})
 
     def close(self) -> None:

@@ -124,7 +124,7 @@ class Sleeper(Engine):
             return False
         if log.wary:
             return self.outgrows_search()
-        steps, roomy = self.walk.whole()[0], 2 * cells <= store.most_linked(len(self.map.psi))
+        steps, roomy = self.walk.whole()[0], not store.is_large(self.map, 2 * cells)
         sound = len(steps) >= 4 * WELL_KNOWN * cells and verdicts.contends(steps)
         return roomy and sound and verdicts.has_no_copies(steps)
 
