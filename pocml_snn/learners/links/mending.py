@@ -1,8 +1,8 @@
 """The sleep of a map that is too large for a search. Recruitment has found its cells, and replay only mends it.
 
-Synapses are placed for the moves that recruitment was sure of, for their ways back, and for its barriers. One
-pass over the stored steps teaches them. In further passes the links lead, and copies of a place fade. Between
-passes, a synapse is grown wherever one cell followed another with none between them. Binding is then weighed.
+Synapses are placed for the moves that recruitment was sure of, for their ways back, and for those that may be
+blocked. One pass over the stored steps teaches them. In further passes the links lead, and copies of a place fade.
+Between passes, a synapse is grown wherever one cell followed another with none between them. Binding is then weighed.
 """
 
 from collections.abc import Collection, Mapping
@@ -41,6 +41,14 @@ def _wanted(day: Map, actions: Array, places: Array, least: int) -> Array:
     return moves[times >= least]
 
 
+def _maybe_blocked(day: Map, steps: Array, places: Array) -> Array:
+    """The same for the moves that may stay: the barriers, and any that changed nothing seen, since recruitment can
+    take a wall for the way to a look-alike."""
+    unchanged = (places[:-1] != NONE) & (steps[1:, 0] != NONE) & (steps[1:, 1] == steps[:-1, 1])
+    tried = np.column_stack([places[:-1], steps[1:, 0]])[unchanged]
+    return np.vstack([np.argwhere(barriers_of(day)[0] > 0), tried])[:, [0, 1, 0]]
+
+
 class Mending:
     """`day` is the map as the walk left it. `draft` has the links and the memory with which the present pass began."""
 
@@ -57,8 +65,7 @@ class Mending:
             steps, 0, 0, len(day.theta), day.parameters, day.seed, day.transitions, signals
         )
         self._pass, self._weighed = replays_over(len(steps)), np.arange(len(steps))[-MOST_WEIGHED:]
-        cell, action = np.nonzero(barriers_of(day)[0] > 0)
-        staying = store.with_synapses(day, np.column_stack([cell, action, cell]))
+        staying = store.with_synapses(day, _maybe_blocked(day, steps, self._taught))
         # Each cell expects what it did awake, but has no use yet.
         self.draft = {"memory": day.memory / np.maximum(day.memory.sum(axis=1, keepdims=True), 1e-30)}
         self._grow(store.changed(staying, {"link_counts": 0 * staying.extras["link_counts"]}), self._taught)

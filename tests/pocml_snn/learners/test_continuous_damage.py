@@ -1,6 +1,5 @@
 """The continuous learner under damage."""
 
-
 import numpy as np
 import pytest
 
