@@ -28,6 +28,8 @@ from pocml_snn.simulator.schedule import by_mode, fast_run, steps_of, stock_run
 from pocml_snn.simulator.tables import weighted_variable
 from pocml_snn.simulator.variables import Exposed, exposed_variables, manifest_of, monitors_of
 
+ARITHMETIC = re.compile(r"(?s)template <[^>]*> struct _higher_type;.*?#define _brian_pow.*?#endif")
+
 
 def _bytes_of(entry: Exposed, device: Any) -> str:
     if entry.variable is None:
@@ -86,12 +88,14 @@ def generate(blueprint: Blueprint, project: Path) -> None:
 def _single_source(project: Path) -> str:
     """Join Brian2's many small files, which compiles several times faster than one by one."""
     includes: dict[str, None] = {}
-    parts = []
+    parts, arithmetic = [], ""
     for number, source in enumerate(sorted(project.glob("code_objects/*.cpp"))):
         text = source.read_text()
         includes |= dict.fromkeys(re.findall(r"^\s*(#include.*)$", text, re.MULTILINE))
-        # Each file repeats the same helpers, so each gets a namespace.
         body = edited(text, r"(?m)^[ ]*#include.*$", "", f"gather the headers of {source.name}")
+        if common := ARITHMETIC.search(body):  # half of all the lines
+            arithmetic, body = common[0], body.replace(common[0], "")
+        # Files repeat other helpers too, so each gets a namespace.
         parts.append(f"namespace unit{number} {{\n{body}\n}}")
         parts += [
             f"void {name}() {{ unit{number}::{name}(); }}"
@@ -107,7 +111,7 @@ def _single_source(project: Path) -> str:
         for unused in ("set_variable_by_name", "_write_arrays") if source.name == "objects.cpp" else ():
             text = edited(text, rf"(?ms)^(void {unused}\(.*?\))\s*\{{.*?^\}}", r"\1 {}", f"empty {unused}")
         parts.append(text)
-    return "\n".join([*(header.read_text() for header in HEADERS), *includes, *parts])
+    return "\n".join([*(header.read_text() for header in HEADERS), *includes, arithmetic, *parts])
 
 
 def build(blueprint: Blueprint, compiler: str, entry: Path) -> None:
