@@ -52,11 +52,19 @@ def is_shown(study: str) -> bool:
     return any(re.search(rf"data\.{study}\b", path.read_text("utf-8")) for path in SOURCE.glob("*.jinja"))
 
 
+def _with_other_cases(rows: list[Row]) -> list[Row]:
+    """Cases are timed a few at a time, so those that were not keep their figures."""
+    timed = {(row["case"], row["engine"]) for row in rows}
+    kept = json.loads((DATA / "bench_cases.json").read_text(encoding="utf-8"))["rows"]
+    return [row for row in kept if (row["case"], row["engine"]) not in timed] + rows
+
+
 def collect(folder: Path) -> None:
     if (folder / "bench.json").exists():
         bench = json.loads((folder / "bench.json").read_text(encoding="utf-8"))
         for part in ("arena", "acting", "cases"):
             if rows := bench.pop(part, None):
+                rows = _with_other_cases(rows) if part == "cases" else rows
                 keep(f"bench_{part}", {"versions": bench["versions"], "rows": rows})
         if bench["medians"]:
             keep("bench", bench | {"rounds": len(bench.pop("timings")) // len(bench["medians"])})

@@ -64,18 +64,24 @@ def taxi(engine: str, seed: int, effort: float) -> Row:
     }
 
 
+def among_look_alikes(
+    learned: pocml.CognitiveMap, world: pocml.World, seed: int
+) -> tuple[pocml.CognitiveMap, pocml.World]:
+    """The map and its world, with a few observations shared among the places."""
+    aliased = world.relabelled(SYMBOLS, seed)
+    seen = np.eye(len(aliased.observation_labels))[aliased.observations]
+    memory = learned.moves.sum(axis=1, keepdims=True) * seen
+    return replace(learned, memory=memory, observation_labels=aliased.observation_labels), aliased
+
+
 def _beliefs(
     learned: pocml.CognitiveMap, world: pocml.World, engine: str, seed: int, moves: int, episodes: int
 ) -> Row:
-    """Give a map's places a few observations, and filter from unknown starts beside an exact filter."""
-    aliased = world.relabelled(SYMBOLS, seed)
-    walk = aliased.walk(episodes * moves, seed + TEST_SEEDS, episode_steps=moves)
-    memory = (
-        learned.moves.sum(axis=1, keepdims=True)
-        * np.eye(len(aliased.observation_labels))[aliased.observations]
-    )
-    agent = pocml.Agent(
-        replace(learned, memory=memory, observation_labels=aliased.observation_labels), engine
+    """Filter among look-alikes from unknown starts, beside an exact filter."""
+    learned, aliased = among_look_alikes(learned, world, seed)
+    agent, walk = (
+        pocml.Agent(learned, engine),
+        aliased.walk(episodes * moves, seed + TEST_SEEDS, episode_steps=moves),
     )
     ours, exact = agent.predict(walk, known_start=False).posteriors, analysis.exact_filter(aliased, walk)[1]
 

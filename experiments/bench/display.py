@@ -16,6 +16,7 @@ COLUMNS = {  # the table's heading and format for each figure
     "filtering_over_dense": ("× dense", ".2f"),
     "filtering_over_other": ("× other", ".2f"),
     "filtering_over_limit": ("× limit", ".3f"),
+    "belief_error": ("belief error", ".3f"),
     "early_filtering": ("early/s", ",.0f"),
     "model_time_over_wall_time": ("× real", ",.1f"),
     "synaptic_events_per_second": ("est. events/s", ".1e"),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import pocml_snn as pocml
+from pocml_experiments.bench.cases import among_look_alikes
 from pocml_experiments.bench.process import Row, peak_megabytes
 
 CYCLE_SECONDS, SLOTS = 0.125, 4
@@ -77,6 +78,20 @@ def _activity(agent: pocml.Agent, world: pocml.World) -> Row:
     recording = agent.predict(walk, record=pocml.Record(spikes=POPULATIONS)).recording
     assert recording is not None
     return spike_counts(recording, agent.map, len(walk))
+
+
+def belief_error(size: int, file: str, steps: int | None) -> Row:
+    """The total variation of our priors from the rate engine's, from unknown starts among look-alikes.
+
+    `steps` are the time steps in a transition, if not the map's own.
+    """
+    learned, world = among_look_alikes(pocml.CognitiveMap.load(file), pocml.grid(size), 0)
+    learned = learned.with_parameters(steps_per_slot=steps // SLOTS) if steps else learned
+    walk = world.walk(300, seed=1, episode_steps=10)
+    spiking, rate = (
+        pocml.Agent(learned, each).predict(walk, known_start=False).priors for each in ("spiking", "rate")
+    )
+    return {"belief_error": float(abs(spiking - rate)[~walk.starts].sum(axis=1).mean() / 2)}
 
 
 def time_engine(

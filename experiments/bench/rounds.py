@@ -102,7 +102,10 @@ class Rounds:
             activity = self._activity[size]
             coarse = {"steps": COARSE_STEPS * activity["rows"]} if name == COARSE_PEER else {}
             folder = str(self.scratch / f"peer{size}")
-            return in_fresh_process(peer.time_peer, activity | coarse, folder, self.effort)
+            # It holds no belief, so this is what its time step does to ours.
+            file, steps = self.scratch / f"paper{size}.npz", COARSE_STEPS if coarse else None
+            error = in_fresh_process(engines.belief_error, size, str(file), steps)
+            return in_fresh_process(peer.time_peer, activity | coarse, folder, self.effort) | error
         engine, backend, solver, learner, share = CONTENDERS[name]
         parameters = {"learner": learner, "features": features}
         checkout = self.checkout if name == OTHER else None

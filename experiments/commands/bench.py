@@ -112,11 +112,7 @@ def _time_cases(arguments: argparse.Namespace) -> None:
     print(f"Results are in {arguments.out}")
 
 
-def main(arguments: argparse.Namespace) -> None:
-    if arguments.repeats < 1 or not 0 < arguments.effort < 1000:
-        raise InputError("--repeats must be 1 or more, and --effort above 0 and below 1000")
-    if arguments.cases:
-        return _time_cases(arguments)
+def _time_engines(arguments: argparse.Namespace, scratch: Path) -> None:
     if arguments.no_grids and arguments.no_replay and arguments.no_arena and arguments.no_acting:
         raise InputError("with --no-grids, --no-replay, --no-arena and --no-acting, there is nothing to time")
     if arguments.against and arguments.no_grids:
@@ -127,21 +123,18 @@ def main(arguments: argparse.Namespace) -> None:
     unwanted = [flag for flag in OPTIONAL if arguments.no_grids or getattr(arguments, f"no_{flag}")]
     left_out = [name for flag in unwanted for name in OPTIONAL[flag][0]]
     rows: list[Row] = []
-    with tempfile.TemporaryDirectory() as scratch:
-        if not arguments.warm:
-            os.environ["POCML_CACHE_DIR"] = scratch
-        rounds = Rounds(left_out, arguments.effort, Path(scratch), checkout)
-        total = len(shapes) * arguments.repeats * len(rounds.names)
-        with tqdm(total=total, unit=" timings", disable=None) as bar:
-            for size, features in shapes.items():
-                for _ in range(arguments.repeats):
-                    rows += rounds.play(size, features, bar.update)
-        engines = () if arguments.no_replay else ("spiking", "rate")
-        replay = [measure_replay(engine, arguments.effort) for engine in engines]
-        engines = () if arguments.no_arena else ("spiking", "rate")
-        arena = [measure_arena(engine, arguments.effort) for engine in engines]
-        engines = () if arguments.no_acting else ("spiking", "rate")
-        acting = [measure_acting(engine, arguments.effort) for engine in engines]
+    rounds = Rounds(left_out, arguments.effort, scratch, checkout)
+    total = len(shapes) * arguments.repeats * len(rounds.names)
+    with tqdm(total=total, unit=" timings", disable=None) as bar:
+        for size, features in shapes.items():
+            for _ in range(arguments.repeats):
+                rows += rounds.play(size, features, bar.update)
+    engines = () if arguments.no_replay else ("spiking", "rate")
+    replay = [measure_replay(engine, arguments.effort) for engine in engines]
+    engines = () if arguments.no_arena else ("spiking", "rate")
+    arena = [measure_arena(engine, arguments.effort) for engine in engines]
+    engines = () if arguments.no_acting else ("spiking", "rate")
+    acting = [measure_acting(engine, arguments.effort) for engine in engines]
     summary = medians(rows)
     with atomic_folder(arguments.out) as draft:
         record: dict[str, Any] = {
@@ -174,3 +167,12 @@ def main(arguments: argparse.Namespace) -> None:
     for row in arena:
         print(ARENA_LINE.format(**row, peak=f"{row['peak_megabytes'] or np.nan:,.0f}"))
     print(f"Results are in {arguments.out}")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    if arguments.repeats < 1 or not 0 < arguments.effort < 1000:
+        raise InputError("--repeats must be 1 or more, and --effort above 0 and below 1000")
+    with tempfile.TemporaryDirectory() as scratch:
+        if not arguments.warm:
+            os.environ["POCML_CACHE_DIR"] = scratch
+        _time_cases(arguments) if arguments.cases else _time_engines(arguments, Path(scratch))

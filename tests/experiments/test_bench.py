@@ -89,6 +89,12 @@ def test_the_peer_is_asked_for_the_events_that_the_engine_counts():
     assert peer.events_of(activity["counts"]) == training.synaptic_events > 100 * 512 * 9
 
 
+def test_a_coarse_time_step_costs_accuracy_in_belief(tmp_path):
+    engines.learn_fully(3, {"learner": "paper"}, file := str(tmp_path / "paper.npz"))
+    fine, coarse = (engines.belief_error(3, file, steps)["belief_error"] for steps in (None, 16))
+    assert 0 < fine < 0.02 < coarse
+
+
 def test_medians_are_of_the_ratios_within_rounds():
     rows = [
         {"size": 3, "contender": "spiking", "learning_over_other": ratio, "build_seconds": build}
