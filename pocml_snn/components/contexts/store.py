@@ -69,7 +69,10 @@ def simplified(cognitive_map: AnyMap) -> AnyMap:
     if len(table.structure) > 1 or store.is_large(cognitive_map):
         return cognitive_map
     return store.without(
-        store.changed(cognitive_map, {"partner": table.partner[0]}), *ARRAYS, "stored_contexts"
+        store.changed(cognitive_map, {"partner": table.partner[0]}),
+        *ARRAYS,
+        "stored_contexts",
+        "stored_totals",
     )
 
 

@@ -25,7 +25,7 @@ OF_LINKS = (
     "reliability",
     PLACED,
 )  # and their rules' variables
-OF_WALK = ("stored_walk", "stored_signals", "stored_contexts")
+OF_WALK = ("stored_walk", "stored_signals", "stored_contexts", "stored_totals")
 STRAY = 0.1  # of a cell's commonest move
 LEAST_USE, LEAST_COUNT = 0.3, 0.01  # below these, a cell is free and a link is dropped
 

@@ -13,6 +13,7 @@ from pocml_snn.model.engine import Activity, Engine
 from pocml_snn.model.map import Map
 
 EXCURSION = 256  # rows that a walk may spend in places that a settled map lacks
+STRANGE = 2 * (1 - fitting.LEAST_PREDICTED)  # twice the share of its own world that a settled map may miss
 
 
 class Sorted(NamedTuple):
@@ -41,6 +42,14 @@ def _join_excursions(whole: Map, log: Array, labels: Array) -> None:
             labels[first : stop if change is None else first + max(change - len(earlier), 0)] = context
 
 
+def _disown_strange_visits(whole: Map, labels: Array, missed: Array) -> None:
+    """A lost belief predicts little, so the novelty cell can miss another world. Its steps would overwrite this one."""
+    for context, first, stop in list(visits.runs_of(labels)):
+        strange = context >= 0 and stop - first >= visits.LEAST_NOVEL and missed[first:stop].mean() > STRANGE
+        if strange and standing.is_settled(whole, context) and not standing.is_young(whole, context):
+            labels[first:stop] = NEW
+
+
 def sorted_by(engine: Engine, whole: Map, pending: Steps, *, final: bool) -> Sorted:
     """`engine` is awake with the map's contexts. One whose memory was emptied accounts for nothing."""
     steps, blocks, costs = pending.begun(), [], []
@@ -55,5 +64,7 @@ def sorted_by(engine: Engine, whole: Map, pending: Steps, *, final: bool) -> Sor
     leaders, fired, excess, fared = map(np.concatenate, zip(*blocks, strict=True))
     empty = ~np.isin(leaders, contexts.table_of(whole).of[whole.memory.any(axis=1)])
     labels = visits.labelled(leaders, fired | empty, excess + empty, pending.log[:, 0] == NONE, final=final)
+    missed = (fared != verdicts.RIGHT) & verdicts.judged(steps.log)
+    _disown_strange_visits(whole, labels, missed)
     _join_excursions(whole, pending.log, labels)
-    return Sorted(labels, (fared != verdicts.RIGHT) & verdicts.judged(steps.log), costs)
+    return Sorted(labels, missed, costs)

@@ -6,7 +6,7 @@ from pocml_snn._support.arrays import NONE
 from pocml_snn.components import contexts
 from pocml_snn.components.links import store
 from pocml_snn.learners.links import fitting
-from pocml_snn.learners.links.stored_walk import Steps
+from pocml_snn.learners.links.stored_walk import Steps, ever_stored
 from pocml_snn.model.map import Map
 
 YOUNG = 1024  # the stored rows up to which a borrowed context is fitted to all of them again
@@ -25,7 +25,10 @@ def is_borrowed(whole: Map, context: int) -> bool:
 
 
 def is_young(whole: Map, context: int) -> bool:
-    return context >= 0 and is_borrowed(whole, context) and 0 < len(Steps.stored_in(whole, context)) < YOUNG
+    """Only a context that still has all its steps can be laid out anew from them, and lose nothing."""
+    if context < 0 or not is_borrowed(whole, context):
+        return False
+    return max(ever_stored(whole)[context], 1) <= len(Steps.stored_in(whole, context)) < YOUNG
 
 
 def is_settled(whole: Map, context: int) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pocml_snn._support import timing
-from pocml_snn._support.arrays import NONE, Array
+from pocml_snn._support.arrays import NONE, Array, padded_to
 from pocml_snn._support.errors import InputError
+from pocml_snn.components.contexts import context_count
 from pocml_snn.components.links import store
 from pocml_snn.components.recruitment import of_former_places
 from pocml_snn.learners.links import verdicts
@@ -81,7 +82,15 @@ class Steps:
         steps.log[:, 3] = NONE
         tags = np.append(learned.extras["stored_contexts"], np.full(len(self), context, dtype=np.int32))
         arrays = steps.arrays("stored_signals" in learned.extras) | {"stored_contexts": tags}
+        arrays["stored_totals"] = totals = ever_stored(learned)
+        totals[context] += len(self)
         return Steps.trimmed(store.changed(learned, arrays), learned.parameters.stored_rows)
+
+
+def ever_stored(learned: Map) -> Array:
+    """For each context, how many steps it has had, with those that are no longer kept."""
+    totals = learned.extras.get("stored_totals", np.zeros(0)).astype(int).ravel()
+    return padded_to(totals, max(len(totals), context_count(learned))).astype(int)
 
 
 class StoredWalk:

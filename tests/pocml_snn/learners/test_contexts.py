@@ -10,7 +10,7 @@ import pocml_snn as pocml
 from pocml_snn import analysis
 from pocml_snn.agents import checkpoint
 from pocml_snn.export import write_nwb
-from pocml_snn.learners.links import changes, visits
+from pocml_snn.learners.links import changes, standing, visits
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -118,6 +118,15 @@ def test_a_small_change_updates_its_context(known, change, request):
     assert accuracy(before, changed) < 1
     assert after.contexts == before.contexts and accuracy(after, changed) == 1
     np.testing.assert_array_equal(after.cell_contexts, before.cell_contexts)
+
+
+@pytest.mark.parametrize("stored_rows", [600, 20_000])
+def test_a_world_that_the_novelty_cell_misses_does_not_overwrite_a_known_one(first, stored_rows, monkeypatch):
+    both = learned(B.walk(1100), first, stored_rows=stored_rows)
+    assert not standing.is_young(both, 1) and standing.is_young(learned(B.walk(200), first), 1)
+    monkeypatch.setattr(visits, "labelled", lambda leaders, *_, **__: np.ones_like(leaders))
+    after = learned(torus(2).walk(150), both)
+    assert after.contexts == 3 and accuracy(after, B) == accuracy(after, torus(2)) == 1
 
 
 def test_places_not_yet_explored_are_no_new_world():
