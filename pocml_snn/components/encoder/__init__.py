@@ -9,6 +9,7 @@ winner's m. T = pruning·μ/(noisy senses + 2), so of the cells that only split 
 from pocml_snn.components.encoder.parameters import INPUTS, LEVELS, EncoderParameters
 from pocml_snn.components.encoder.part import POPULATIONS, Encoding
 from pocml_snn.components.encoder.state import (
+    among,
     blank_arrays,
     codes,
     grown,
@@ -27,6 +28,7 @@ __all__ = [
     "POPULATIONS",
     "EncoderParameters",
     "Encoding",
+    "among",
     "blank_arrays",
     "codes",
     "grown",

@@ -144,6 +144,11 @@ def of_known(arrays: Mapping[str, Array], known: int) -> dict[str, Array]:
     }
 
 
+def among(weights: Mapping[str, Array]) -> dict[str, Array]:
+    """The encoder's own arrays."""
+    return {name: held for name, held in weights.items() if name.startswith("encoder")}
+
+
 def without_free_codes(start: AnyMap, learned: Mapping[str, Array]) -> tuple[AnyMap, dict[str, Array]]:
     """Undo `with_codes` for the cells that stayed free, in a map and in the arrays that were learned from it."""
     if not has_encoder(start) or counts.is_sparse(start.memory):

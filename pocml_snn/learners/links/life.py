@@ -11,7 +11,7 @@ import numpy as np
 
 from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn._support.errors import InputError
-from pocml_snn.components import contexts
+from pocml_snn.components import contexts, encoder
 from pocml_snn.components.links import store
 from pocml_snn.learners.links import changes, fitting, stages, verdicts, visits
 from pocml_snn.learners.links.night import MOST_TRIED, Night
@@ -167,8 +167,7 @@ class Life(Engine):
         return Night(start, self._pending, self._engine_of, closing=closing, final=final)
 
     def _encoder(self) -> dict[str, Array]:
-        weights = self._day.weights() if "encoder" in self.map.extras else {}
-        return {name: held for name, held in weights.items() if name.startswith("encoder")}
+        return encoder.among(self._day.weights()) if encoder.has_encoder(self.map) else {}
 
     def _end_day(self) -> None:
         self._built, self._day.build_seconds = self._built + self._day.build_seconds, 0.0

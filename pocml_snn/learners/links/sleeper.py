@@ -12,7 +12,7 @@ import numpy as np
 from pocml_snn._support import timing
 from pocml_snn._support.arrays import Array, part_of
 from pocml_snn._support.errors import InputError
-from pocml_snn.components import plateaus
+from pocml_snn.components import encoder, plateaus
 from pocml_snn.components.links import store
 from pocml_snn.components.recruitment import MOST_CELLS, Recruiting, may_grow, way_to_more_cells
 from pocml_snn.learners.links import stages, verdicts
@@ -44,11 +44,11 @@ class Sleeper(Engine):
                 raise InputError(
                     f"a map of {len(start.theta):,} cells finds its states by binding alone; set binding=true"
                 )
-        self._open(stages.by_plateaus(start))
+        self._open(start, stages.by_plateaus(start))
         self.backend = self.engine.backend
 
-    def _open(self, by_plateaus: bool) -> None:
-        start, recruits, self._by_plateaus, self._log = self.map, self._recruits, by_plateaus, None
+    def _open(self, start: Map, by_plateaus: bool) -> None:
+        recruits, self._by_plateaus, self._log = self._recruits, by_plateaus, None
         if by_plateaus:
             self.engine: Engine = PlateauDay(start, self._engine_of)
         else:
@@ -64,8 +64,10 @@ class Sleeper(Engine):
 
     def _switch(self, by_plateaus: bool) -> None:
         if by_plateaus != self._by_plateaus:
+            # The stored steps are in the encoder's symbols, so it goes on as it is.
+            start = store.changed(self.map, encoder.among(self.engine.weights()))
             self.engine.close()
-            self._open(by_plateaus)
+            self._open(start, by_plateaus)
 
     def _review(self) -> None:
         """Until a map has links, see whether recruitment has no loop to close, or meets blocked moves."""

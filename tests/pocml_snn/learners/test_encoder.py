@@ -346,3 +346,17 @@ def test_a_sleep_learns_a_ring_that_is_seen_through_the_encoder(engine):
     learner = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, {"cells": 64, "features": 512}), engine)
     learner.learn(walk)
     assert learner.map.carried_by == "both" and learner.predict(test).correct[50:].mean() > 0.97
+
+
+@pytest.mark.parametrize("engine", ["rate", pytest.param("spiking", marks=pytest.mark.slow)])
+def test_it_keeps_its_symbols_when_plateaus_take_over_from_recruitment(engine):
+    random = np.random.default_rng(0)
+    actions = np.append(-1, random.integers(2, size=1199))
+    places = (actions + 1).cumsum() % 7  # one step round a ring or two, so that no move undoes another
+    walk = pocml.Walk.from_senses([None, *actions[1:]], np.eye(7)[places] + random.normal(0, 0.01, (1200, 7)))
+    agent = pocml.Agent(pocml.CognitiveMap.unsupervised(walk, {"cells": 32, "replays": 5}), engine)
+    agent.learn(walk)
+    extras = agent.map.extras
+    assert "found_by_replay" in extras and extras["encoder_wins"].sum() == len(walk)
+    stored = extras["stored_walk"][:, 1]
+    assert len(set(zip(places, stored, strict=True))) == len(set(stored))

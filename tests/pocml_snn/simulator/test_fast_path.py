@@ -74,12 +74,25 @@ def test_a_run_that_starts_late_has_the_right_time_in_its_first_step(half_learne
     assert_same(found, wanted)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:state cells ran short")
 def test_recruitment_and_replay():
     walk = pocml.builtin_task("room").walk(1500).without_states()
     start = pocml.CognitiveMap.unsupervised(walk, {"replays": 5, "rem_steps": 10})
     assert_same(*(learned_and_fired(start, name, walk) for name in BACKENDS))
+
+
+@pytest.mark.slow
+def test_contexts():
+    first, second = (pocml.builtin_task("torus", size=4, seed=seed) for seed in (0, 1))
+    stream = pocml.Walk.chained([first.walk(1000), second.walk(200)])
+    learner = pocml.Agent(pocml.CognitiveMap.unsupervised(stream), "rate")
+    learner.learn(stream)
+    assert learner.map.contexts == 2
+    record = pocml.Record(spikes=[*POPULATIONS, "context_cells"])
+    tests = (
+        pocml.Agent(learner.map, backend=name).predict(stream[950:1050], record=record) for name in BACKENDS
+    )
+    assert_same(*(each.recording.spikes for each in tests))
 
 
 @pytest.mark.slow
