@@ -54,6 +54,7 @@ def is_shown(study: str) -> bool:
 
 def _with_other_cases(rows: list[Row]) -> list[Row]:
     """Cases are timed a few at a time, so those that were not keep their figures."""
+    rows = [row for row in rows if not row["checkout"]]
     timed = {(row["case"], row["engine"]) for row in rows}
     kept = json.loads((DATA / "bench_cases.json").read_text(encoding="utf-8"))["rows"]
     return [row for row in kept if (row["case"], row["engine"]) not in timed] + rows
