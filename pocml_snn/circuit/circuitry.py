@@ -118,11 +118,18 @@ class Circuitry(Rhythm):
         return self.add(made)
 
     def pooling(
-        self, source: str, name: str, sums: Mapping[str, str], order: int, slot: str = "", **code: Any
+        self,
+        source: str,
+        name: str,
+        sums: Mapping[str, str],
+        order: int,
+        slot: str = "",
+        pool: str = "state_pool",
+        **code: Any,
     ) -> None:
-        """Let the state cells' pool sum these terms over a population, as each slot begins, or only as `slot` does."""
+        """Let a pool sum these terms over a population, as each slot begins, or only as `slot` does."""
         summed = statements(*(f"{total}_post = {term} : 1 (summed)" for total, term in sums.items()))
-        connect_all(synapses := self.synapses(self[source], self["state_pool"], name, summed, **code))
+        connect_all(synapses := self.synapses(self[source], self[pool], name, summed, **code))
         sum_on_clock(synapses, self.gamma, "start", order)
         for updater in synapses.summed_updaters.values() if slot else ():
             idle_unless(updater, self.pacemaker, f"slot == {slot}")

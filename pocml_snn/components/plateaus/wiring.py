@@ -63,7 +63,7 @@ def _competition(net: Circuitry) -> None:
     events = {"rival": "bidding", "report": "winning"}
     connect_all(rivalry := net.synapses(cells, pool, "rivalry", on_pre=pathways, on_event=events))
 
-    net.pooling("terminals", "move_pooling", eqs.SUMS, -65, "POSTERIOR")
+    net.pooling("terminals", "move_pooling", eqs.SUMS, -65, "POSTERIOR", "plateau_pool")
     event_on_clock(cells, "bidding", [rivalry.rival], net.gamma, -55)
     event_on_clock(cells, "winning", [links.enter, rivalry.report, links.tally], net.gamma, -45)
     event_on_clock(cells, "recruiting", [links.inherit], net.gamma, -35)
