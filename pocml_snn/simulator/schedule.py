@@ -96,6 +96,11 @@ def _in_cpp(condition: str, source: Any, device: Any) -> str:
     return f"({word_substitute(condition, words)})"
 
 
+def _pacemaker(network: Any) -> Any:
+    """A lone synapse in a pairing protocol has none."""
+    return next((part for part in network.sorted_objects if part.name == "pacemaker"), None)
+
+
 def _timing_of(check: Any, pacemaker: Any) -> list[str]:
     """What an event's condition says of the slot and of its last step."""
     cells, whole = check.group, ast.parse(check.group.events[check.event].strip(), mode="eval").body
@@ -106,10 +111,10 @@ def _timing_of(check: Any, pacemaker: Any) -> list[str]:
 
 def _busy(network: Any, device: Any) -> dict[str, list[str]]:
     """For each operation, conditions without which it does nothing: those of `idle_unless`, and an event's timing."""
-    busy, pacemaker = defaultdict[str, list[str]](list), network["pacemaker"]
+    busy, pacemaker = defaultdict[str, list[str]](list), _pacemaker(network)
     recorded = {part.source.name for part in network.sorted_objects if isinstance(part, StateMonitor)}
     for part in network.sorted_objects:
-        if isinstance(part, Thresholder):
+        if isinstance(part, Thresholder) and pacemaker is not None:
             timing = _timing_of(part, pacemaker)
             busy[f"_run_{part.name}_codeobject"] += [_in_cpp(each, pacemaker, device) for each in timing]
         if not hasattr(part, "_busy") or part.name in recorded:
@@ -129,13 +134,14 @@ def _leap(
     network: Any, steps: list[Step], needs: dict[str, str], busy: dict[str, list[str]], device: Any
 ) -> list[str]:
     """Once nothing is busy, go to the slot's last step. Without a spike, no condition can change before then."""
-    pacemaker, work = network["pacemaker"], set()
-    own = pacemaker.clock.name
+    if (pacemaker := _pacemaker(network)) is None or "gamma_clock" not in _clocks(steps):
+        return []
+    own, work = pacemaker.clock.name, set()
     for clock, call, wanted in steps:
         if clock == own and call not in ("NULL", "_run_pacemaker_tick_codeobject"):
             work.add(needs.get(call) or " && ".join([f"({wanted})", *busy[call]]))
     timed = set(re.findall(r"_array_pacemaker_(\w+)", " ".join(work)))
-    if "(true)" in work or not timed <= STEADY or "gamma_clock" not in _clocks(steps):
+    if "(true)" in work or not timed <= STEADY:
         return []
     ended = f"{device.get_array_name(pacemaker.variables['last_step'])}[0]"
     others = ", ".join(f"{clock}.t[0]" for clock in _clocks(steps) if clock != own)
