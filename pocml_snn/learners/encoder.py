@@ -21,7 +21,7 @@ class Encoder:
         self, source: Any, arrays: Any, engine: str, backend: Any, age: int = 0, **more: Any
     ) -> None:
         chosen = {name: getattr(source.parameters, name) for name in encoder.EncoderParameters.names()}
-        own = {name: values for name, values in arrays.items() if name.startswith("encoder")}
+        own = encoder.among(arrays)
         bare = bare_map(1, 1, 1, source.seed, **chosen, **more)
         parts = [encoder.Encoding(replace(bare, extras=own, transitions=age))]
         self.engine, self._row = rate_engine(parts) if engine == "rate" else Spiking(parts, backend), 0

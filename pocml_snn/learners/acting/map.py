@@ -9,6 +9,7 @@ import numpy as np
 from pocml_snn._support.arrays import NONE, Array, part_of
 from pocml_snn._support.errors import InputError
 from pocml_snn._support.schema import as_number
+from pocml_snn.components import encoder
 from pocml_snn.components.value import RULES, Counts
 from pocml_snn.learners.acting.parameters import ActorParameters
 from pocml_snn.model.capacity import MOST_LINKS
@@ -245,7 +246,7 @@ def _from_arrays(header: dict[str, Any], arrays: dict[str, Array]) -> ActorMap:
         Steps(*(arrays[f"steps.{name}"] for name in Steps._fields)),
         ActorParameters(**header["parameters"]),
         **{name: header[name] for name in ("seed", "rows", "slept")},
-        encoder={name: values for name, values in arrays.items() if name.startswith("encoder")},
+        encoder=encoder.among(arrays),
         shortcuts=arrays["shortcuts"],
         borrowed=bool(header["borrowed"]),
         context=header["context"],
